@@ -1,0 +1,18 @@
+/* From a complete mapping to CUDA text and the recipe that runs it. */
+#ifndef CB_GENERATE_H
+#define CB_GENERATE_H
+
+#include "mapping.h"
+#include "profile.h"
+#include "recipe.h"
+
+/* Fills all of the recipe but `image` and `least_batch`. Kernel names start with `name`, a C identifier, or
+ * are made from the problem if it is NULL. The results depend only on the problem's shape, the mapping and
+ * the profile's limits. */
+cb_status cb_generate(const cb_descriptor *descriptor, const cb_profile *profile, const char *name,
+                      cb_recipe *recipe, cb_buffer *source);
+
+/* Comment lines on a complete mapping: steps, resources, residency, traffic and nearby cliffs. */
+cb_status cb_explain(const cb_descriptor *descriptor, const cb_profile *profile, cb_buffer *text);
+
+#endif

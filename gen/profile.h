@@ -1,0 +1,30 @@
+/* A GPU profile: the limits that a mapping must respect and the rates that the model weighs. */
+#ifndef CB_PROFILE_H
+#define CB_PROFILE_H
+
+#include "buffer.h"
+#include "driver.h"
+
+typedef struct cb_rates {
+    /* Bytes a second over the whole GPU, reads and writes both counted. */
+    double dram, l2, shared, shared_scattered, shuffle, cluster;
+    /* Thread instructions a second over the whole GPU: multiply-adds, and 32-bit integer additions. */
+    double f32, f64, integer_multiply, integer_add;
+    /* Seconds. */
+    double dram_latency, l2_latency, barrier, cluster_barrier, launch;
+} cb_rates;
+
+typedef struct cb_profile {
+    cb_limits limits;
+    cb_rates rates;
+    bool measured;
+} cb_profile;
+
+/* `name` is an architecture such as "sm_90", "host" for the GPU that the emulator plays, or a profile file.
+ */
+cb_status cb_profile_find(cb_profile *profile, const char *name);
+/* The device's own limits, with the rates that `cbgen probe` stored for it or else its architecture's. */
+cb_status cb_profile_of_device(cb_profile *profile, const cb_device *device);
+void cb_profile_print(cb_buffer *text, const cb_profile *profile);
+
+#endif

@@ -1,0 +1,117 @@
+/* libcbrun: runs plans. Needs no CUDA header, and loads the driver on first use.
+ *
+ * Structs start with their size, and zero means default in every other field. Any thread may call any
+ * function. Device pointers are `void *`, and a stream is a CUstream or cudaStream_t. */
+#ifndef CBRUN_H
+#define CBRUN_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#ifndef CB_API
+#define CB_API __attribute__((visibility("default")))
+#endif
+
+typedef enum cb_status {
+    CB_OK = 0,
+    CB_ERROR_INPUT = 1,     /* a bad argument, problem, descriptor or file */
+    CB_ERROR_NOT_FOUND = 2, /* the pack lacks the problem, or no tuned mapping exists */
+    CB_ERROR_NO_DEVICE = 3, /* no driver, no such GPU, or no emulator */
+    CB_ERROR_COMPILER = 4,  /* NVRTC is missing or rejected the source */
+    CB_ERROR_DEVICE = 5,    /* a driver call failed */
+    CB_ERROR_MEMORY = 6,    /* host or device memory ran out */
+    CB_ERROR_IO = 7,        /* a file could not be written */
+    CB_ERROR_INTERNAL = 8   /* a fault of the library */
+} cb_status;
+
+/* The cause of this thread's last failure. */
+CB_API const char *cb_error_message(void);
+CB_API const char *cb_version(void);
+
+/* ---- Devices ---- */
+
+typedef struct cb_device cb_device;
+
+/* `name` is a GPU's number or "host", the emulator. NULL means CBGEN_DEVICE if set, else the current
+ * context, else GPU 0. Plans keep their device alive, so it may be closed before them. */
+CB_API cb_status cb_device_open(cb_device **device, const char *name);
+CB_API void cb_device_close(cb_device *device);
+CB_API const char *cb_device_name(const cb_device *device);
+
+CB_API cb_status cb_allocate(cb_device *device, void **memory, size_t bytes);
+CB_API void cb_free(cb_device *device, void *memory);
+/* These two return when the copy is complete. */
+CB_API cb_status cb_upload(cb_device *device, void *to, const void *from, size_t bytes, void *stream);
+CB_API cb_status cb_download(cb_device *device, void *to, const void *from, size_t bytes, void *stream);
+/* From device to device, in stream order. */
+CB_API cb_status cb_copy(cb_device *device, void *to, const void *from, size_t bytes, void *stream);
+CB_API cb_status cb_synchronize(cb_device *device, void *stream);
+/* The device time of whatever `work` puts on the stream. */
+CB_API cb_status cb_time(cb_device *device, cb_status (*work)(void *context), void *context, void *stream,
+                         double *seconds);
+
+/* ---- A caller's own kernels ---- */
+
+typedef struct cb_kernel cb_kernel;
+
+typedef struct cb_grid {
+    size_t size;
+    uint32_t blocks, threads, shared_bytes;
+    uint32_t cluster; /* blocks in a cluster */
+    void *stream;
+} cb_grid;
+
+/* `name` is an extern "C" kernel of the CUDA text `source`, which may include no header. */
+CB_API cb_status cb_kernel_compile(cb_kernel **kernel, cb_device *device, const char *source,
+                                   const char *name);
+CB_API cb_status cb_kernel_launch(const cb_kernel *kernel, const cb_grid *grid, void **arguments);
+CB_API void cb_kernel_destroy(cb_kernel *kernel);
+
+/* ---- Plans ---- */
+
+typedef struct cb_plan cb_plan;
+
+enum {
+    CB_PLAN_OWN_WORKSPACE = 1, /* the caller passes a workspace to every execution */
+    CB_PLAN_TUNED_ONLY = 2,    /* fail rather than take the model's choice */
+    CB_PLAN_MODEL_ONLY = 4     /* ignore tuned mappings */
+};
+
+typedef struct cb_plan_options {
+    size_t size;
+    cb_device *device; /* default: as cb_device_open with no name */
+    uint64_t flags;
+} cb_plan_options;
+
+typedef enum cb_origin { CB_ORIGIN_GIVEN = 1, CB_ORIGIN_TUNED, CB_ORIGIN_MODEL, CB_ORIGIN_PACK } cb_origin;
+
+typedef struct cb_execution {
+    size_t size;
+    const void *in;
+    void *out;      /* equal to `in` exactly when the problem says place=in */
+    uint64_t batch; /* the count of the first batch dimension; zero does nothing */
+    void *stream;
+    void *workspace;        /* cb_plan_workspace bytes, aligned to 256; default: the plan's own */
+    const void *signs;      /* for signs=yes: n device values of the input type */
+    const double *matrices; /* for `matrix`: four host numbers for each stage, in place of m= */
+} cb_execution;
+
+/* Execution only launches, so a CUDA graph can capture it. */
+CB_API cb_status cb_execute(const cb_plan *plan, const void *in, void *out, uint64_t batch, void *stream);
+CB_API cb_status cb_execute_with(const cb_plan *plan, const cb_execution *execution);
+
+CB_API size_t cb_plan_workspace(const cb_plan *plan);
+/* The descriptor of the mapping that runs `batch` transforms, and where it came from. */
+CB_API const char *cb_plan_mapping(const cb_plan *plan, uint64_t batch);
+CB_API cb_origin cb_plan_origin(const cb_plan *plan, uint64_t batch);
+CB_API void cb_plan_destroy(cb_plan *plan);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

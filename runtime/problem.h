@@ -1,0 +1,79 @@
+/* A problem: what to compute, as plain data. Parsing fills in every default. */
+#ifndef CB_PROBLEM_H
+#define CB_PROBLEM_H
+
+#include "buffer.h"
+
+enum { CB_MAX_RANK = 3, CB_MAX_STAGES = 30, CB_MAX_LIMBS = 128, CB_MAX_BASE = 256 };
+
+typedef enum cb_operator { CB_FFT, CB_NTT, CB_WHT, CB_ZETA, CB_MATRIX } cb_operator;
+typedef enum cb_type { CB_F32, CB_F64, CB_F16, CB_BF16, CB_U32, CB_U64, CB_U256, CB_I32 } cb_type;
+typedef enum cb_norm { CB_NORM_BACKWARD, CB_NORM_ORTHO, CB_NORM_FORWARD, CB_NORM_NONE } cb_norm;
+
+typedef struct cb_u256 {
+    uint64_t word[4]; /* least significant first */
+} cb_u256;
+
+/* The input or the output. Strides and distances count elements, and may be negative. */
+typedef struct cb_side {
+    cb_type type;
+    bool bitrev;
+    int64_t stride[CB_MAX_RANK]; /* for each axis, slowest first */
+    int64_t dist[CB_MAX_RANK];   /* for each batch dimension, slowest first */
+} cb_side;
+
+typedef struct cb_problem {
+    cb_operator op;
+    unsigned rank, batch_rank;
+    uint64_t n[CB_MAX_RANK];
+    uint64_t batch[CB_MAX_RANK]; /* batch[0] is zero when not given; execution replaces it */
+    uint64_t input_length; /* ilen: the input of the last axis is zero from here on, and is not stored */
+    cb_side in, out;
+    bool inverse, in_place;
+    cb_norm norm;
+    double scale;
+
+    unsigned limbs; /* moduli; zero for arithmetic that has none */
+    cb_u256 modulus[CB_MAX_LIMBS];
+    cb_u256 root[CB_MAX_LIMBS];  /* zero: the default */
+    cb_u256 shift[CB_MAX_LIMBS]; /* one: none */
+    bool negacyclic;
+    unsigned
+        skipped_stages; /* log2 n - `stages`: an NTT that stops early leaves these low index bits alone */
+
+    bool superset;
+
+    bool has_matrices; /* else every execution must bring them */
+    double matrices[CB_MAX_STAGES][4];
+
+    unsigned base; /* order K of the WHT's base matrix; one for none */
+    bool own_base; /* base_negative holds the caller's matrix: entry (i, j) is bit j % 8 of [i][j / 8] */
+    uint8_t base_negative[CB_MAX_BASE][CB_MAX_BASE / 8];
+    bool transpose, signs;
+} cb_problem;
+
+/* What a kernel may assume of one side. Everything else about strides is a launch argument. */
+typedef struct cb_access {
+    bool dense;       /* row-major with no gaps, batch included: no stride is read */
+    bool unit_stride; /* the last axis has stride 1 */
+    bool unit_dist;   /* the last batch dimension has distance 1 */
+    bool columns;     /* neighbouring transforms lie closer together than neighbouring elements */
+} cb_access;
+
+/* One line of problem text. */
+cb_status cb_problem_parse(cb_problem *problem, const char *text, size_t size);
+/* Canonical text, which parses back to the same problem. Defaults are left out. */
+void cb_problem_print(cb_buffer *text, const cb_problem *problem);
+/* Equal for two problems exactly when one recipe serves both: batch counts, the values of strides, of
+ * `scale` and of `m` are launch arguments, and only their kind is printed. */
+void cb_problem_print_shape(cb_buffer *text, const cb_problem *problem);
+
+cb_access cb_problem_access(const cb_problem *problem, const cb_side *side);
+uint64_t cb_problem_length(const cb_problem *problem);     /* the product of n */
+uint64_t cb_problem_transforms(const cb_problem *problem); /* the product of batch; zero when not given */
+unsigned cb_element_bytes(const cb_problem *problem, cb_type type); /* both components, for an FFT */
+bool cb_type_is_float(cb_type type);
+const char *cb_type_name(cb_type type);
+const char *cb_operator_name(cb_operator op);
+
+#endif
