@@ -110,6 +110,16 @@ CB_API const char *cb_plan_mapping(const cb_plan *plan, uint64_t batch);
 CB_API cb_origin cb_plan_origin(const cb_plan *plan, uint64_t batch);
 CB_API void cb_plan_destroy(cb_plan *plan);
 
+/* ---- The cache ---- */
+
+/* Look-ups by this process so far. A thread that shares another's compile counts as a hit. */
+typedef struct cb_cache_counts {
+    size_t size;
+    uint64_t hits, misses;
+} cb_cache_counts;
+
+CB_API cb_status cb_cache_count(cb_cache_counts *counts);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,26 @@
+/* Planning at run time: selection, generation and compilation, through the cache. */
+#ifndef CB_JIT_H
+#define CB_JIT_H
+
+#include "compiler.h"
+#include "mapping.h"
+#include "plan.h"
+#include "profile.h"
+
+/* As cb_plan_create, from a parsed request whose mapping may be empty, partial or complete. */
+cb_status cb_plan_from_descriptor(cb_plan **plan, const cb_descriptor *request,
+                                  const cb_plan_options *options);
+
+/* The compiled recipe of a complete descriptor, with least_batch zero. Needs no GPU, and any number of
+ * threads may call it at once. The caller frees the recipe after a success. */
+cb_status cb_build_recipe(const cb_descriptor *descriptor, const cb_profile *profile, cb_target target,
+                          cb_recipe *recipe);
+
+/* Selects the request's mappings under the CB_PLAN flags and builds them in parallel. */
+cb_status cb_build_recipes(const cb_descriptor *request, const cb_profile *profile, cb_target target,
+                           uint64_t flags, cb_recipe recipes[CB_MAX_RECIPES], unsigned *count);
+
+/* A hash of the generator's and the templates' sources, for cache keys. */
+extern const char cb_source_hash[];
+
+#endif

@@ -1,0 +1,34 @@
+/* From CUDA text to an image that a driver loads: NVRTC for a GPU, the emulator's compiler for the host.
+ * Needs no GPU, and any number of threads may compile at once. */
+#ifndef CB_COMPILER_H
+#define CB_COMPILER_H
+
+#include "buffer.h"
+
+/* 90 for sm_90. */
+typedef uint32_t cb_target;
+enum { CB_TARGET_HOST = 0 };
+
+typedef struct cb_target_text {
+    char text[16];
+} cb_target_text;
+
+/* "sm_90" or "host". */
+cb_status cb_target_parse(cb_target *target, const char *name);
+cb_target_text cb_target_name(cb_target target);
+
+/* Appends the image. `report`, unless NULL, receives what ptxas says of each kernel; the host has none. */
+cb_status cb_compile(const char *source, cb_target target, cb_buffer *image, cb_buffer *report);
+/* Appends text that changes with the compiler and its options. Does not load NVRTC. */
+cb_status cb_compiler_identity(cb_target target, cb_buffer *identity);
+
+typedef struct cb_usage {
+    uint32_t registers;
+    uint32_t spill_bytes; /* stores and loads together */
+    uint32_t stack_bytes;
+} cb_usage;
+
+/* Reads one kernel's figures from a report; false if it is not there. */
+bool cb_report_usage(const cb_buffer *report, const char *kernel, cb_usage *usage);
+
+#endif

@@ -1,0 +1,37 @@
+/* A device: a driver table, one of its contexts, and the limits of the GPU behind it. */
+#ifndef CB_DEVICE_H
+#define CB_DEVICE_H
+
+#include "compiler.h"
+#include "driver.h"
+
+#include <stdatomic.h>
+
+struct cb_device {
+    const cb_driver *driver;
+    void *context;
+    cb_limits limits;
+    cb_target target; /* CB_TARGET_HOST for the emulator, whatever GPU it plays */
+    atomic_uint references;
+};
+
+/* Calls into the driver table and keeps the message of a failure: CB_DRIVE(device, create_stream, &stream).
+ */
+#define CB_DRIVE(device, call, ...) \
+    cb_driver_status((device)->driver, (device)->driver->call((device)->context, __VA_ARGS__))
+
+cb_status cb_driver_status(const cb_driver *driver, cb_status status);
+
+/* What the emulator plays when it is opened as "host": an H100. */
+extern const cb_limits cb_host_limits;
+
+/* Opens the emulator as the GPU that `limits` describes. */
+cb_status cb_device_emulate(cb_device **device, const cb_limits *limits);
+/* One more cb_device_close is then needed to release it. */
+cb_device *cb_device_retain(cb_device *device);
+
+/* Each loads its library on first use. */
+cb_status cb_cuda_driver(const cb_driver **driver);
+cb_status cb_emulator_load(const cb_emulator **emulator);
+
+#endif

@@ -1,0 +1,16 @@
+/* Whole files. Messages name the path and the cause. */
+#ifndef CB_FILE_H
+#define CB_FILE_H
+
+#include "buffer.h"
+
+/* Appends the file. A missing one, or one above `most` bytes, is bad input. */
+cb_status cb_read_file(const char *path, size_t most, cb_buffer *contents);
+/* Writes under a unique name and renames, so readers see the old file or the new one, never a part. */
+cb_status cb_write_file(const char *path, const void *data, size_t bytes);
+/* The same, but leaves a file that already holds these bytes untouched. */
+cb_status cb_update_file(const char *path, const void *data, size_t bytes);
+/* Makes a folder and its missing parents with `mode`. */
+cb_status cb_make_folder(const char *path, unsigned mode);
+
+#endif
