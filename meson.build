@@ -7,3 +7,4 @@ cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', '-Wconversion', '-Wshadow', language: 'c')
 
 subdir('runtime')
+subdir('gen')

@@ -1,0 +1,32 @@
+gen_include = include_directories('.')
+gen_needs = [runtime_dep, cc.find_library('m', required: false)]
+
+embed = executable('embed', 'embed.c', native: true, c_args: '-D_GNU_SOURCE',
+  override_options: ['b_sanitize=none', 'b_coverage=false'])
+
+# Each entry becomes `const cb_files cb_NAME_files`: [a folder of the project, files within it].
+embedded = {
+  'profile': ['descriptors/profiles', [
+    'sm_70.profile', 'sm_75.profile', 'sm_80.profile', 'sm_86.profile',
+    'sm_89.profile', 'sm_90.profile', 'sm_100.profile', 'sm_120.profile',
+  ]],
+  'tuned': ['descriptors/tuned', ['sm_90.tuned']],
+}
+
+gen_sources = files(
+  'embedded.c',
+)
+
+foreach name, entry : embedded
+  folder = meson.project_source_root() / entry[0]
+  inputs = []
+  foreach file : entry[1]
+    inputs += files('..' / entry[0] / file)
+  endforeach
+  gen_sources += custom_target(input: inputs, output: name + '_files.c',
+    command: [embed, '@OUTPUT@', 'cb_' + name + '_files', folder, '@INPUT@'])
+endforeach
+
+gen_static = static_library('cbgen_internal', gen_sources,
+  dependencies: gen_needs, gnu_symbol_visibility: 'hidden', pic: true)
+gen_dep = declare_dependency(link_with: gen_static, include_directories: gen_include, dependencies: gen_needs)
