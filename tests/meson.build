@@ -1,0 +1,53 @@
+check_dep = dependency('check', required: false)
+fftw_dep = dependency('fftw3l', required: false)
+gmp_dep = dependency('gmp', required: false)
+
+# Each line is a Check program, tests/<name>.c, and what it links beside the runtime. One whose
+# dependency is missing is reported as skipped.
+programs = {
+  # runtime
+  'runtime/buffer_test': [],
+
+  # problems and fields
+
+  # generator
+
+  # tuning
+
+  # command
+
+  # emulator
+}
+
+test_environment = {
+  'CBGEN_EMULATOR': meson.project_build_root() / 'tools/emulator/libcbgen-emulator.so',
+}
+test_arguments = [
+  '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+  '-DBUILD_ROOT="@0@"'.format(meson.project_build_root()),
+]
+
+if check_dep.found()
+  support_dep = declare_dependency(
+    link_with: static_library('support', 'support/support.c',
+      dependencies: [check_dep, runtime_dep], build_by_default: false),
+    include_directories: 'support', compile_args: test_arguments,
+    dependencies: [check_dep, runtime_dep, math_dep])
+else
+  support_dep = check_dep
+endif
+
+foreach name, needs : programs
+  complete = support_dep.found()
+  foreach need : needs
+    complete = complete and need.found()
+  endforeach
+  if complete
+    program = executable(name.underscorify(), name + '.c',
+      dependencies: needs + [support_dep], build_by_default: false)
+    test(name, program, protocol: 'tap', env: test_environment, depends: test_tools, timeout: 600)
+  else
+    test(name, find_program('sh'), args: ['-c', 'echo "1..0 # SKIP Check, FFTW or GMP is missing"'],
+      protocol: 'tap')
+  endif
+endforeach
