@@ -1,0 +1,51 @@
+/* Checks and times plans on one device. Load a trial, then run any plans of its problem on it.
+ *
+ * The harness keeps its buffers from one trial to the next and lends plans a workspace, so make them with
+ * CB_PLAN_OWN_WORKSPACE. It also brings the signs and matrices that a problem expects at execution. One
+ * thread at a time may use it. */
+#ifndef CLI_HARNESS_H
+#define CLI_HARNESS_H
+
+#include "problem.h"
+
+typedef struct cli_harness cli_harness;
+
+typedef struct cli_trial {
+    uint64_t batch;  /* the count of the first batch dimension */
+    bool misaligned; /* pointers are aligned only to their element */
+    bool extreme;    /* integer input is the largest accepted, instead of random */
+} cli_trial;
+
+typedef struct cli_verdict {
+    bool passed;
+    double error;    /* in units of the accuracy bound; zero for exact arithmetic that is right */
+    char fault[160]; /* why it did not pass */
+} cli_verdict;
+
+enum { CLI_TIMING_GROUPS = 7 };
+
+/* The first batch count at which the input fills `mib` MiB; at least one. */
+uint64_t cli_batch_filling(const cb_problem *problem, double mib);
+
+/* The device must outlive the harness. */
+cb_status cli_harness_open(cli_harness **harness, cb_device *device);
+void cli_harness_close(cli_harness *harness);
+/* Makes room and random input. The problem is copied. */
+cb_status cli_harness_load(cli_harness *harness, const cb_problem *problem, const cli_trial *trial);
+
+/* A wrong result is a verdict; a status other than CB_OK means that the plan could not be run. */
+
+/* Checks against the CPU reference. */
+cb_status cli_harness_verify(cli_harness *harness, const cb_plan *plan, cli_verdict *verdict);
+/* For many plans of one trial: verifies until one has passed, keeps that one's output, and from then on
+ * compares with it on the device, in a few milliseconds. */
+cb_status cli_harness_compare(cli_harness *harness, const cb_plan *plan, cli_verdict *verdict);
+
+/* Executes once, and waits. */
+cb_status cli_harness_run(cli_harness *harness, const cb_plan *plan);
+/* Seconds for one execution: two warm-ups, then the median of `groups` groups of three. */
+cb_status cli_harness_time(cli_harness *harness, const cb_plan *plan, unsigned groups, double *seconds);
+/* The same for a device-to-device copy that moves as many bytes as the transforms read and write. */
+cb_status cli_harness_time_copy(cli_harness *harness, double *seconds);
+
+#endif

@@ -1,0 +1,50 @@
+#include "problems.h"
+
+#include "error.h"
+#include "files.h"
+
+#include <string.h>
+#include <strings.h>
+
+/* Problem text is an operator alone, or has an `=`. */
+static bool names_file(const char *argument)
+{
+    const char *suffix = strrchr(argument, '.');
+    if (suffix && !strcasecmp(suffix, ".cbd"))
+        return true;
+    return !strchr(argument, '=') && strpbrk(argument, "./");
+}
+
+cb_status cli_problem_text(const char *argument, cb_buffer *text, const char **file)
+{
+    *file = names_file(argument) ? argument : NULL;
+    if (*file)
+        return cli_read_file(argument, CLI_MAX_TEXT_BYTES, text);
+    bool comment = false;
+    cb_buffer_extend(text, 0);
+    for (const char *at = argument; *at; at++) {
+        comment = *at == '#' || (comment && *at != '\n');
+        cb_buffer_append(text, *at == ';' && !comment ? "\n" : at, 1);
+    }
+    return cb_buffer_status(text);
+}
+
+cb_status cli_problem_load(const char *argument, cb_descriptor *descriptor)
+{
+    cb_buffer text = {0};
+    const char *file;
+    cb_status status = cli_problem_text(argument, &text, &file);
+    if (status == CB_OK)
+        status = cb_descriptor_parse(descriptor, text.data, text.size, file);
+    if (status != CB_OK && !file)
+        cb_prefix_error("\"%.*s\"", (int)strcspn(argument, "\r\n"), argument);
+    cb_buffer_free(&text);
+    return status;
+}
+
+void cli_descriptor_print(cb_buffer *text, const cb_descriptor *descriptor)
+{
+    cb_problem_print(text, &descriptor->problem);
+    cb_print(text, "\n");
+    cb_mapping_print(text, &descriptor->mapping);
+}

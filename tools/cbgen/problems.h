@@ -1,0 +1,16 @@
+/* PROBLEM arguments: a .cbd file, or text in which `;` starts a new line. */
+#ifndef CLI_PROBLEMS_H
+#define CLI_PROBLEMS_H
+
+#include "mapping.h"
+
+enum { CLI_MAX_TEXT_BYTES = 16 << 20 };
+
+/* Appends the text of the descriptor. `*file` is the argument if that names a file, else NULL. */
+cb_status cli_problem_text(const char *argument, cb_buffer *text, const char **file);
+/* Reads and parses. Errors name the file and line, or quote the text. */
+cb_status cli_problem_load(const char *argument, cb_descriptor *descriptor);
+/* Text that parses back to the descriptor, as cb_plan_create takes it. */
+void cli_descriptor_print(cb_buffer *text, const cb_descriptor *descriptor);
+
+#endif
