@@ -4,6 +4,13 @@ runtime_needs = [dependency('threads'), cc.find_library('dl', required: false)]
 runtime_sources = files(
   'buffer.c',
   'error.c',
+  'problem.c',
+  'problem_layout.c',
+  'problem_modulus.c',
+  'problem_operator.c',
+  'problem_parse.c',
+  'problem_print.c',
+  'words.c',
 )
 
 runtime_static = static_library('cbrun_internal', runtime_sources,

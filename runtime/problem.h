@@ -25,12 +25,12 @@ typedef struct cb_side {
 typedef struct cb_problem {
     cb_operator op;
     unsigned rank, batch_rank;
-    uint64_t n[CB_MAX_RANK];
+    uint64_t n[CB_MAX_RANK];     /* unused entries, here and in `batch`, are one */
     uint64_t batch[CB_MAX_RANK]; /* batch[0] is zero when not given; execution replaces it */
     uint64_t input_length; /* ilen: the input of the last axis is zero from here on, and is not stored */
     cb_side in, out;
     bool inverse, in_place;
-    cb_norm norm;
+    cb_norm norm; /* CB_NORM_NONE for zeta and matrix */
     double scale;
 
     unsigned limbs; /* moduli; zero for arithmetic that has none */
@@ -38,8 +38,8 @@ typedef struct cb_problem {
     cb_u256 root[CB_MAX_LIMBS];  /* zero: the default */
     cb_u256 shift[CB_MAX_LIMBS]; /* one: none */
     bool negacyclic;
-    unsigned
-        skipped_stages; /* log2 n - `stages`: an NTT that stops early leaves these low index bits alone */
+    /* log2 n - `stages`: an NTT that stops early leaves these low index bits alone. */
+    unsigned skipped_stages;
 
     bool superset;
 
@@ -68,6 +68,10 @@ void cb_problem_print(cb_buffer *text, const cb_problem *problem);
  * `scale` and of `m` are launch arguments, and only their kind is printed. */
 void cb_problem_print_shape(cb_buffer *text, const cb_problem *problem);
 
+/* Refuses a count of the first batch dimension that would make outputs overlap, or offsets overflow. */
+cb_status cb_problem_check_batch(const cb_problem *problem, uint64_t batch);
+
+/* `side` points into `problem`. */
 cb_access cb_problem_access(const cb_problem *problem, const cb_side *side);
 uint64_t cb_problem_length(const cb_problem *problem);     /* the product of n */
 uint64_t cb_problem_transforms(const cb_problem *problem); /* the product of batch; zero when not given */
@@ -75,5 +79,18 @@ unsigned cb_element_bytes(const cb_problem *problem, cb_type type); /* both comp
 bool cb_type_is_float(cb_type type);
 const char *cb_type_name(cb_type type);
 const char *cb_operator_name(cb_operator op);
+
+typedef struct cb_named_prime {
+    const char *name;
+    cb_u256 modulus;
+    unsigned generator;
+} cb_named_prime;
+
+/* NULL for a modulus that has no name. */
+const cb_named_prime *cb_find_named_prime(cb_u256 modulus);
+int cb_u256_compare(cb_u256 a, cb_u256 b);
+unsigned cb_u256_bits(cb_u256 value);
+/* Decimal below 2^64, else hexadecimal. */
+void cb_print_u256(cb_buffer *text, cb_u256 value);
 
 #endif

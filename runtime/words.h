@@ -32,6 +32,10 @@ cb_status cb_take_values(cb_span line, const char *const *keys, size_t count, cb
 bool cb_next_item(cb_span *list, char separator, cb_span *item);
 
 bool cb_span_is(cb_span span, const char *word);
+bool cb_take_prefix(cb_span *span, const char *prefix);
+/* Decimal, hexadecimal or 2^k into `count` words, least significant first. False if it is none or too large.
+ */
+bool cb_read_number(cb_span text, uint64_t *words, size_t count);
 /* These name `key` when they refuse a value. A count is decimal, hexadecimal or 2^k. */
 cb_status cb_parse_choice(const char *key, cb_span value, const char *const *names, size_t count,
                           unsigned *index);

@@ -1,0 +1,74 @@
+/* The keys of problem text, shared by the files that parse and print it. */
+#ifndef CB_PROBLEM_KEYS_H
+#define CB_PROBLEM_KEYS_H
+
+#include "problem.h"
+#include "words.h"
+
+/* A key that both sides share is followed by its input form, then its output form. */
+typedef enum cb_key {
+    CB_KEY_N,
+    CB_KEY_TYPE,
+    CB_KEY_ITYPE,
+    CB_KEY_OTYPE,
+    CB_KEY_STRIDE,
+    CB_KEY_ISTRIDE,
+    CB_KEY_OSTRIDE,
+    CB_KEY_DIST,
+    CB_KEY_IDIST,
+    CB_KEY_ODIST,
+    CB_KEY_DIR,
+    CB_KEY_NORM,
+    CB_KEY_SCALE,
+    CB_KEY_IN,
+    CB_KEY_OUT,
+    CB_KEY_PLACE,
+    CB_KEY_BATCH,
+    CB_KEY_ILEN,
+    CB_KEY_MODULUS,
+    CB_KEY_ROOT,
+    CB_KEY_SHIFT,
+    CB_KEY_WRAP,
+    CB_KEY_STAGES,
+    CB_KEY_SETS,
+    CB_KEY_M,
+    CB_KEY_BASE,
+    CB_KEY_TRANSPOSE,
+    CB_KEY_SIGNS,
+    CB_KEY_COUNT
+} cb_key;
+
+extern const char *const cb_key_names[CB_KEY_COUNT];
+extern const char *const cb_type_names[CB_I32 + 1];
+extern const char *const cb_norm_names[CB_NORM_NONE + 1];
+
+/* In all of these, `values` has an entry for each key. */
+
+/* The key that speaks for one side: its own if given, else the shared one. */
+cb_key cb_side_key(const cb_span *values, cb_key shared, bool output);
+/* A key of two choices. An absent key leaves `flag` alone. */
+cb_status cb_parse_flag(const cb_span *values, cb_key key, const char *no, const char *yes, bool *flag);
+
+/* A real that the arithmetic of the problem can hold. */
+cb_status cb_parse_number(const cb_problem *problem, const char *key, cb_span text, double *number);
+
+cb_status cb_parse_moduli(cb_problem *problem, const cb_span *values);
+cb_status cb_parse_operator_keys(cb_problem *problem, const cb_span *values);
+cb_status cb_parse_layout(cb_problem *problem, const cb_span *values);
+
+bool cb_same_layout(const cb_side *a, const cb_side *b);
+/* The distances that follow from a side's strides when none is given. */
+void cb_default_distances(const cb_problem *problem, const cb_side *side, int64_t *dist);
+/* The smallest word that holds every modulus; f32 where there is none. */
+cb_type cb_default_type(const cb_problem *problem);
+/* The smallest order that a base matrix for the last axis can have. */
+uint64_t cb_default_base(const cb_problem *problem);
+/* The stages of `matrix`, and at least one. */
+unsigned cb_matrix_count(const cb_problem *problem);
+
+static inline bool cb_is_power_of_two(uint64_t n)
+{
+    return n && !(n & (n - 1));
+}
+
+#endif

@@ -1,0 +1,196 @@
+/* Problem text: the operator, and the keys that all operators share. */
+#include "error.h"
+#include "problem_keys.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#define LONGEST (UINT64_C(1) << CB_MAX_STAGES)
+#define ONLY(op) (1U << (op))
+
+/* The operators that take a key. Zero stands for all. */
+static const unsigned takers[CB_KEY_COUNT] = {
+    [CB_KEY_NORM] = ONLY(CB_FFT) | ONLY(CB_NTT) | ONLY(CB_WHT),
+    [CB_KEY_MODULUS] = ONLY(CB_NTT) | ONLY(CB_WHT) | ONLY(CB_ZETA),
+    [CB_KEY_ROOT] = ONLY(CB_NTT),
+    [CB_KEY_SHIFT] = ONLY(CB_NTT),
+    [CB_KEY_WRAP] = ONLY(CB_NTT),
+    [CB_KEY_STAGES] = ONLY(CB_NTT),
+    [CB_KEY_SETS] = ONLY(CB_ZETA),
+    [CB_KEY_M] = ONLY(CB_MATRIX),
+    [CB_KEY_BASE] = ONLY(CB_WHT),
+    [CB_KEY_TRANSPOSE] = ONLY(CB_WHT),
+    [CB_KEY_SIGNS] = ONLY(CB_WHT),
+};
+
+cb_key cb_side_key(const cb_span *values, cb_key shared, bool output)
+{
+    const cb_key own = (cb_key)(shared + (output ? 2 : 1));
+    return values[own].data ? own : shared;
+}
+
+cb_status cb_parse_flag(const cb_span *values, cb_key key, const char *no, const char *yes, bool *flag)
+{
+    const char *const names[] = {no, yes};
+    unsigned index = *flag;
+    if (values[key].data)
+        CB_TRY(cb_parse_choice(cb_key_names[key], values[key], names, 2, &index));
+    *flag = index;
+    return CB_OK;
+}
+
+cb_status cb_parse_number(const cb_problem *problem, const char *key, cb_span text, double *number)
+{
+    CB_TRY(cb_parse_real(key, text, number));
+    if (problem->in.type != CB_F64 && (fabs(*number) > FLT_MAX || (*number != 0 && (float)*number == 0)))
+        return cb_refuse("%s: %.*s is outside the range of f32 arithmetic", key, CB_SPAN(text));
+    return CB_OK;
+}
+
+static cb_status parse_operator(cb_problem *problem, cb_span head)
+{
+    static const char *const names[] = {"fft",  "ntt",    "wht",      "zeta",          "matrix",
+                                        "fwht", "mobius", "xor-zeta", "structured-2x2"};
+    static const cb_operator meanings[] = {CB_FFT, CB_NTT,  CB_WHT,  CB_ZETA,  CB_MATRIX,
+                                           CB_WHT, CB_ZETA, CB_ZETA, CB_MATRIX};
+    if (cb_span_is(head, "rfft") || cb_span_is(head, "conv"))
+        return cb_refuse("the operator %.*s is not supported", CB_SPAN(head));
+    unsigned index;
+    CB_TRY(cb_parse_choice("operator", head, names, CB_COUNT(names), &index));
+    problem->op = meanings[index];
+    return CB_OK;
+}
+
+static cb_status check_keys(const cb_problem *problem, const cb_span *values)
+{
+    static const cb_key shared[] = {CB_KEY_TYPE, CB_KEY_STRIDE, CB_KEY_DIST};
+    for (unsigned key = 0; key < CB_KEY_COUNT; key++)
+        if (values[key].data && takers[key] && !(takers[key] & ONLY(problem->op)))
+            return cb_refuse("%s= has no meaning for %s", cb_key_names[key], cb_operator_name(problem->op));
+    for (size_t i = 0; i < CB_COUNT(shared); i++) {
+        const cb_span *forms = &values[shared[i]];
+        const char *name = cb_key_names[shared[i]];
+        if (forms[0].data && forms[1].data && forms[2].data)
+            return cb_refuse("%s= has no effect beside both i%s= and o%s=", name, name, name);
+    }
+    return CB_OK;
+}
+
+/* Takes a length off "64x0x40x2^6": the x of a hexadecimal prefix separates nothing. */
+static cb_span take_axis(cb_span *axes)
+{
+    cb_span axis = {axes->data, 0};
+    cb_take_prefix(axes, "0x");
+    while (axes->size && axes->data[0] != 'x' && axes->data[0] != 'X')
+        *axes = (cb_span){axes->data + 1, axes->size - 1};
+    axis.size = (size_t)(axes->data - axis.data);
+    return axis;
+}
+
+static cb_status parse_lengths(cb_problem *problem, cb_span axes)
+{
+    if (!axes.data)
+        return cb_refuse("the length is missing: add n=, such as n=4096");
+    do {
+        if (problem->rank == CB_MAX_RANK)
+            return cb_refuse("n: more than %d axes", CB_MAX_RANK);
+        CB_TRY(cb_parse_count("n", take_axis(&axes), 1, LONGEST, &problem->n[problem->rank++]));
+        if (cb_problem_length(problem) > LONGEST)
+            return cb_refuse("n: one transform has more than 2^%d points", CB_MAX_STAGES);
+    } while (cb_take_prefix(&axes, "x"));
+    return CB_OK;
+}
+
+static cb_status parse_type(const cb_problem *problem, const cb_span *values, bool output, cb_type *type)
+{
+    const cb_key key = cb_side_key(values, CB_KEY_TYPE, output);
+    const cb_type least = cb_default_type(problem);
+    unsigned index = least;
+    if (values[key].data)
+        CB_TRY(
+            cb_parse_choice(cb_key_names[key], values[key], cb_type_names, CB_COUNT(cb_type_names), &index));
+    *type = (cb_type)index;
+    const char *name = cb_type_name(*type);
+    if (problem->limbs && (*type < least || *type > CB_U256))
+        return cb_refuse("%s=%s cannot hold residues of this modulus: use %s", cb_key_names[key], name,
+                         cb_type_name(least));
+    if ((problem->op == CB_FFT || problem->op == CB_MATRIX) && !cb_type_is_float(*type))
+        return cb_refuse("%s needs f32, f64, f16 or bf16, not %s", cb_operator_name(problem->op), name);
+    if (*type == CB_U256 && !problem->limbs)
+        return cb_refuse("u256 needs a modulus");
+    return CB_OK;
+}
+
+static bool computes_in_f32(cb_type type)
+{
+    return cb_type_is_float(type) && type != CB_F64;
+}
+
+static cb_status parse_types(cb_problem *problem, const cb_span *values)
+{
+    CB_TRY(parse_type(problem, values, false, &problem->in.type));
+    CB_TRY(parse_type(problem, values, true, &problem->out.type));
+    const cb_type in = problem->in.type, out = problem->out.type;
+    if (in != out && !(computes_in_f32(in) && computes_in_f32(out)))
+        return cb_refuse("itype=%s cannot go with otype=%s: only f16, bf16 and f32 mix", cb_type_name(in),
+                         cb_type_name(out));
+    return CB_OK;
+}
+
+static cb_status parse_scaling(cb_problem *problem, const cb_span *values)
+{
+    unsigned norm = takers[CB_KEY_NORM] & ONLY(problem->op) ? CB_NORM_BACKWARD : CB_NORM_NONE;
+    if (values[CB_KEY_NORM].data)
+        CB_TRY(cb_parse_choice("norm", values[CB_KEY_NORM], cb_norm_names, CB_COUNT(cb_norm_names), &norm));
+    problem->norm = (cb_norm)norm;
+    if (values[CB_KEY_SCALE].data)
+        CB_TRY(cb_parse_number(problem, "scale", values[CB_KEY_SCALE], &problem->scale));
+    if (cb_type_is_float(problem->in.type))
+        return CB_OK;
+    if (problem->scale != 1)
+        return cb_refuse("scale needs a floating-point type");
+    if (norm == CB_NORM_ORTHO)
+        return cb_refuse("norm=ortho needs a floating-point type");
+    if (!problem->limbs && norm == (problem->inverse ? CB_NORM_BACKWARD : CB_NORM_FORWARD))
+        return cb_refuse("wrapping integers cannot be divided by the length: give norm=none, or a modulus");
+    return CB_OK;
+}
+
+static cb_status parse_line(cb_problem *problem, cb_span line)
+{
+    const cb_span head = cb_take_head(&line);
+    cb_span values[CB_KEY_COUNT];
+    CB_TRY(parse_operator(problem, head));
+    CB_TRY(cb_take_values(line, cb_key_names, CB_KEY_COUNT, values));
+    CB_TRY(check_keys(problem, values));
+    CB_TRY(parse_lengths(problem, values[CB_KEY_N]));
+    CB_TRY(cb_parse_flag(values, CB_KEY_DIR, "forward", "inverse", &problem->inverse));
+    problem->inverse = problem->inverse != cb_span_is(head, "mobius");
+    CB_TRY(cb_parse_flag(values, CB_KEY_IN, "natural", "bitrev", &problem->in.bitrev));
+    CB_TRY(cb_parse_flag(values, CB_KEY_OUT, "natural", "bitrev", &problem->out.bitrev));
+    CB_TRY(cb_parse_moduli(problem, values));
+    CB_TRY(parse_types(problem, values));
+    CB_TRY(parse_scaling(problem, values));
+    CB_TRY(cb_parse_operator_keys(problem, values));
+    if (problem->superset && cb_span_is(head, "xor-zeta"))
+        return cb_refuse("xor-zeta sums over subsets: write zeta for sets=superset");
+    return cb_parse_layout(problem, values);
+}
+
+cb_status cb_problem_parse(cb_problem *problem, const char *text, size_t size)
+{
+    memset(problem, 0, sizeof *problem); /* padding too, so that equal problems have equal bytes */
+    problem->scale = 1;
+    problem->base = 1;
+    for (unsigned i = 0; i < CB_MAX_RANK; i++)
+        problem->n[i] = problem->batch[i] = 1;
+    cb_lines lines = {.rest = {text, size}};
+    cb_span line;
+    if (!cb_next_line(&lines, &line))
+        return cb_refuse("the problem is empty: expected text such as 'fft n=4096'");
+    CB_TRY(parse_line(problem, line));
+    if (cb_next_line(&lines, &line))
+        return cb_refuse("a problem is one line, but '%.*s' follows it", CB_SPAN(line));
+    return CB_OK;
+}
