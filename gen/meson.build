@@ -14,7 +14,12 @@ embedded = {
 }
 
 gen_sources = files(
+  'data.c',
   'embedded.c',
+  'kinship.c',
+  'profile.c',
+  'select.c',
+  'tuned.c',
 )
 
 foreach name, entry : embedded

@@ -26,5 +26,11 @@ cb_status cb_profile_find(cb_profile *profile, const char *name);
 /* The device's own limits, with the rates that `cbgen probe` stored for it or else its architecture's. */
 cb_status cb_profile_of_device(cb_profile *profile, const cb_device *device);
 void cb_profile_print(cb_buffer *text, const cb_profile *profile);
+/* Messages name `file` and the line. */
+cb_status cb_profile_parse(cb_profile *profile, const char *text, size_t size, const char *file);
+/* Appends the path at which cb_profile_of_device looks for this GPU's rates. */
+cb_status cb_profile_path(cb_buffer *path, const cb_limits *limits);
+/* The GPU's name in [A-Za-z0-9._-], as profiles, notes and file names hold it. */
+void cb_print_gpu_name(cb_buffer *text, const cb_limits *limits);
 
 #endif
