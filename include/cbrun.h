@@ -87,7 +87,13 @@ typedef struct cb_plan_options {
     uint64_t flags;
 } cb_plan_options;
 
-typedef enum cb_origin { CB_ORIGIN_GIVEN = 1, CB_ORIGIN_TUNED, CB_ORIGIN_MODEL, CB_ORIGIN_PACK } cb_origin;
+typedef enum cb_origin {
+    CB_ORIGIN_NONE,
+    CB_ORIGIN_GIVEN,
+    CB_ORIGIN_TUNED,
+    CB_ORIGIN_MODEL,
+    CB_ORIGIN_PACK
+} cb_origin;
 
 typedef struct cb_execution {
     size_t size;
@@ -97,7 +103,7 @@ typedef struct cb_execution {
     void *stream;
     void *workspace;        /* cb_plan_workspace bytes, aligned to 256; default: the plan's own */
     const void *signs;      /* for signs=yes: n device values of the input type */
-    const double *matrices; /* for `matrix`: four host numbers for each stage, in place of m= */
+    const double *matrices; /* for `matrix` without m=: four host numbers for each stage */
 } cb_execution;
 
 /* Execution only launches, so a CUDA graph can capture it. */

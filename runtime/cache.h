@@ -22,4 +22,8 @@ cb_status cb_cache_survey(cb_cache_contents *contents);
 /* Removes the entries and nothing else. */
 cb_status cb_cache_clear(void);
 
+/* The stored form of an entry. Reading appends the value, or refuses a damaged entry or another key's. */
+void cb_cache_entry_write(cb_buffer *entry, const cb_buffer *key, const cb_buffer *value);
+cb_status cb_cache_entry_read(const void *entry, size_t bytes, const cb_buffer *key, cb_buffer *value);
+
 #endif

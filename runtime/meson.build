@@ -1,20 +1,50 @@
 runtime_include = include_directories('.', '../include')
-runtime_needs = [dependency('threads'), cc.find_library('dl', required: false)]
+runtime_needs = [dependency('threads'), cc.find_library('dl', required: false), math_dep]
 
 runtime_sources = files(
   'buffer.c',
+  'cache.c',
+  'cache_folder.c',
+  'compiler.c',
+  'cuda_api.c',
+  'cuda_driver.c',
+  'device.c',
   'error.c',
+  'file.c',
+  'home.c',
+  'kernel.c',
+  'nvrtc.c',
+  'nvrtc_locate.c',
+  'outline.c',
+  'parallel.c',
+  'plan.c',
   'problem.c',
   'problem_layout.c',
   'problem_modulus.c',
   'problem_operator.c',
   'problem_parse.c',
   'problem_print.c',
+  'recipe.c',
+  'sized.c',
+  'stored.c',
   'words.c',
 )
 
+# An installed command finds the emulator by a relative path, so that the prefix can move.
+movable = not fs.is_absolute(get_option('bindir')) and not fs.is_absolute(get_option('libdir'))
+shared_root = movable ? '' : get_option('prefix')
+bindir_to_libdir = (shared_root / get_option('libdir')).strip('/')
+foreach folder : (shared_root / get_option('bindir')).strip('/').split('/')
+  bindir_to_libdir = '..' / bindir_to_libdir
+endforeach
+
 runtime_static = static_library('cbrun_internal', runtime_sources,
+  c_args: ['-DCB_VERSION="@0@"'.format(meson.project_version()),
+           '-DCB_BINDIR_TO_LIBDIR="@0@"'.format(bindir_to_libdir)],
   include_directories: runtime_include, dependencies: runtime_needs,
   gnu_symbol_visibility: 'hidden', pic: true)
 runtime_dep = declare_dependency(link_with: runtime_static,
   include_directories: runtime_include, dependencies: runtime_needs)
+
+cbrun_library = shared_library('cbrun', link_whole: runtime_static, dependencies: runtime_needs,
+  version: meson.project_version(), install: true)

@@ -8,7 +8,8 @@
 enum { CB_MAX_RECIPES = 2 };
 
 /* Loads the recipes, fills their tables and allocates the workspace. The plan keeps nothing of the arguments
- * but a reference to the device. The recipe with the smallest least_batch also serves batches below it. */
+ * but a reference to the device. Recipes come in rising order of least_batch, and the first
+ * also serves batches below its own. */
 cb_status cb_plan_from_recipes(cb_plan **plan, const cb_problem *problem, const cb_recipe *recipes,
                                unsigned count, cb_device *device, uint64_t flags);
 

@@ -4,38 +4,7 @@
 #define CB_RECIPE_H
 
 #include "buffer.h"
-
-enum { CB_MAX_LAUNCHES = 32, CB_NAME_BYTES = 128 };
-
-/* The first parameter of every kernel. Stored kernels read it, so fields are only ever appended. A `matrix`
- * kernel has a second one: [30][4] numbers of its arithmetic type, already inverted for an inverse. */
-typedef struct cb_arguments {
-    const void *in;
-    void *out;
-    void *work;
-    void *tables;
-    const void *signs;
-    uint64_t first; /* this round's first transform, counted over all batch dimensions, the last fastest */
-    uint32_t count; /* this round's transforms; `in` and `out` still point at transform zero */
-    uint32_t tiles; /* ceil(count / group) * tiles of the launch, without the lag */
-    uint32_t wave;  /* blocks, or clusters, that the GPU holds at once */
-    float scale_f32;
-    double scale_f64;
-    uint64_t batch[3];
-    int64_t istride[3], ostride[3], idist[3], odist[3];
-} cb_arguments;
-
-/* A round of `count` transforms has  work = ceil(count / group) * tiles + lag  tiles. One block, or one
- * cluster, is launched for each. With turns above one, ceil(work / turns) are, rounded up to whole waves
- * but never more than `work`. */
-typedef struct cb_launch {
-    char kernel[CB_NAME_BYTES];
-    uint32_t threads, shared_bytes;
-    uint32_t cluster; /* blocks in a cluster; one for none */
-    uint32_t group, tiles, lag, turns;
-    uint32_t clear_bytes; /* zeroed at the start of the workspace before the launch */
-    bool setup;           /* fills tables: runs once when planning, as `tiles` blocks */
-} cb_launch;
+#include "launch.h"
 
 typedef struct cb_recipe {
     uint64_t least_batch; /* of a plan's recipes, the one with the largest that the batch reaches runs */
@@ -52,6 +21,11 @@ typedef struct cb_recipe {
     cb_buffer image; /* the cubin, or the emulator's module */
 } cb_recipe;
 
+/* Refuses launch rules and sizes that the executor could not follow. */
+cb_status cb_recipe_check(const cb_recipe *recipe);
+void cb_recipe_write(cb_buffer *bytes, const cb_recipe *recipe);
+/* Reads and checks exactly what cb_recipe_write wrote. After a failure there is nothing to free. */
+cb_status cb_recipe_read(cb_recipe *recipe, const void *data, size_t bytes);
 void cb_recipe_free(cb_recipe *recipe);
 
 #endif

@@ -1,0 +1,213 @@
+#include "plan.h"
+
+#include "device.h"
+#include "error.h"
+#include "outline.h"
+#include "sized.h"
+
+#include <stdlib.h>
+
+/* What a plan keeps of one recipe, beside its program. */
+typedef struct loaded {
+    void *module;
+    cb_origin origin;
+    cb_buffer descriptor;
+    cb_launch launches[CB_MAX_LAUNCHES];
+} loaded;
+
+struct cb_plan {
+    cb_device *device;
+    cb_backend backend;
+    cb_outline outline;
+    void *workspace;
+    double matrices[CB_MAX_STAGES * 4];
+    loaded recipes[CB_MAX_RECIPES];
+};
+
+static cb_block block_of(const cb_launch *launch)
+{
+    return (cb_block){launch->threads, launch->shared_bytes, launch->cluster};
+}
+
+static int launch_on(void *context, void *function, const cb_launch *launch, uint32_t blocks,
+                     void **arguments, void *stream)
+{
+    const cb_device *device = context;
+    const cb_block block = block_of(launch);
+    return (int)CB_DRIVE(device, launch, function, &block, blocks, arguments, stream);
+}
+
+static int clear_on(void *context, void *memory, size_t bytes, void *stream)
+{
+    const cb_device *device = context;
+    return (int)CB_DRIVE(device, clear, memory, bytes, stream);
+}
+
+static cb_status load_kernel(const cb_device *device, void *module, cb_program *program, unsigned index)
+{
+    const cb_launch *launch = &program->launches[index];
+    const cb_block block = block_of(launch);
+    CB_TRY(CB_DRIVE(device, find, module, launch->kernel, &program->functions[index]));
+    CB_TRY(CB_DRIVE(device, prepare, program->functions[index], &block, &program->waves[index]));
+    if (!program->waves[index])
+        return cb_refuse("%s cannot hold %u block(s) of %u threads and %u shared bytes together",
+                         device->limits.name, block.cluster, block.threads, block.shared_bytes);
+    return CB_OK;
+}
+
+static cb_status load_recipe(cb_plan *plan, unsigned index, const cb_problem *problem,
+                             const cb_recipe *recipe)
+{
+    loaded *kept = &plan->recipes[index];
+    cb_program *program = &plan->outline.programs[index];
+    program->launches = memcpy(kept->launches, recipe->launches, sizeof kept->launches);
+    kept->origin = recipe->origin;
+    cb_problem_print(&kept->descriptor, problem);
+    cb_print(&kept->descriptor, "\n");
+    cb_buffer_append(&kept->descriptor, recipe->mapping.data, recipe->mapping.size);
+    CB_TRY(cb_buffer_status(&kept->descriptor));
+
+    CB_TRY(CB_DRIVE(plan->device, load, recipe->image.data, recipe->image.size, &kept->module));
+    for (unsigned i = 0; i < recipe->launch_count; i++) {
+        const cb_status status = load_kernel(plan->device, kept->module, program, i);
+        if (status != CB_OK) {
+            cb_prefix_error("kernel %s", recipe->launches[i].kernel);
+            return status;
+        }
+    }
+    return cb_allocate(plan->device, &program->tables, recipe->table_bytes);
+}
+
+static cb_status fill_tables_on(const cb_plan *plan, const cb_recipe *recipes, void *stream)
+{
+    for (unsigned i = 0; i < plan->outline.program_count; i++) {
+        const cb_program *program = &plan->outline.programs[i];
+        const cb_buffer *tables = &recipes[i].tables;
+        if (tables->size)
+            CB_TRY(CB_DRIVE(plan->device, upload, program->tables, tables->data, tables->size, stream));
+        CB_TRY((cb_status)cb_run_setup(&plan->backend, program, stream));
+    }
+    return CB_DRIVE(plan->device, synchronize, stream);
+}
+
+/* The stream is private because another thread, or this one, may be capturing a graph. */
+static cb_status fill_tables(const cb_plan *plan, const cb_recipe *recipes)
+{
+    void *stream = NULL;
+    CB_TRY(CB_DRIVE(plan->device, create_stream, &stream));
+    const cb_status status = fill_tables_on(plan, recipes, stream);
+    plan->device->driver->destroy_stream(plan->device->context, stream);
+    return status;
+}
+
+static cb_status assemble(cb_plan *plan, const cb_problem *problem, const cb_recipe *recipes, unsigned count,
+                          uint64_t flags)
+{
+    CB_TRY(cb_outline_make(&plan->outline, problem, recipes, count));
+    cb_task *task = &plan->outline.task;
+    if (task->matrices)
+        task->matrices = memcpy(plan->matrices, task->matrices, sizeof plan->matrices);
+    for (unsigned i = 0; i < count; i++)
+        CB_TRY(load_recipe(plan, i, problem, &recipes[i]));
+    if (!(flags & CB_PLAN_OWN_WORKSPACE))
+        CB_TRY(cb_allocate(plan->device, &plan->workspace, plan->outline.workspace_bytes));
+    return fill_tables(plan, recipes);
+}
+
+cb_status cb_plan_from_recipes(cb_plan **plan, const cb_problem *problem, const cb_recipe *recipes,
+                               unsigned count, cb_device *device, uint64_t flags)
+{
+    *plan = NULL;
+    cb_plan *made = calloc(1, sizeof *made);
+    if (!made)
+        return cb_out_of_memory();
+    made->device = cb_device_retain(device);
+    made->backend = (cb_backend){launch_on, clear_on, device};
+    const cb_status status = assemble(made, problem, recipes, count, flags);
+    if (status == CB_OK)
+        *plan = made;
+    else
+        cb_plan_destroy(made);
+    return status;
+}
+
+cb_status cb_plan_options_read(cb_plan_options *options, const cb_plan_options *given)
+{
+    *options = (cb_plan_options){0};
+    if (given)
+        CB_TRY(cb_read_sized(options, sizeof *options, given, "cb_plan_options"));
+    options->size = sizeof *options;
+    const uint64_t selection = CB_PLAN_TUNED_ONLY | CB_PLAN_MODEL_ONLY;
+    if (options->flags & ~(selection | CB_PLAN_OWN_WORKSPACE))
+        return cb_refuse("cb_plan_options.flags has a bit that version %s does not know", cb_version());
+    if ((options->flags & selection) == selection)
+        return cb_refuse("CB_PLAN_TUNED_ONLY and CB_PLAN_MODEL_ONLY exclude each other");
+    if (!options->device)
+        return cb_device_open(&options->device, NULL);
+    cb_device_retain(options->device);
+    return CB_OK;
+}
+
+void cb_plan_destroy(cb_plan *plan)
+{
+    if (!plan)
+        return;
+    cb_device *device = plan->device;
+    cb_free(device, plan->workspace);
+    for (unsigned i = 0; i < CB_MAX_RECIPES; i++) {
+        cb_free(device, plan->outline.programs[i].tables);
+        if (plan->recipes[i].module)
+            device->driver->unload(device->context, plan->recipes[i].module);
+        cb_buffer_free(&plan->recipes[i].descriptor);
+    }
+    cb_device_close(device);
+    free(plan);
+}
+
+static uint32_t choose(const cb_plan *plan, uint64_t batch)
+{
+    return cb_choose_program(plan->outline.programs, plan->outline.program_count, batch);
+}
+
+static cb_status execute(const cb_plan *plan, cb_call *call)
+{
+    if (!plan)
+        return cb_refuse("the plan is a null pointer");
+    const cb_outline *outline = &plan->outline;
+    if (!call->workspace)
+        call->workspace = plan->workspace;
+    cb_matrices matrices;
+    const char *refusal = cb_check_call(&outline->task, call, outline->workspace_bytes, &matrices);
+    if (refusal)
+        return cb_refuse("%s", refusal);
+    const cb_program *program = &outline->programs[choose(plan, call->batch)];
+    return (cb_status)cb_run_call(&plan->backend, &outline->task, program, call, &matrices);
+}
+
+cb_status cb_execute(const cb_plan *plan, const void *in, void *out, uint64_t batch, void *stream)
+{
+    return execute(plan, &(cb_call){.in = in, .out = out, .batch = batch, .stream = stream});
+}
+
+cb_status cb_execute_with(const cb_plan *plan, const cb_execution *execution)
+{
+    cb_execution ours;
+    CB_TRY(cb_read_sized(&ours, sizeof ours, execution, "cb_execution"));
+    cb_call call = {ours.in, ours.out, ours.batch, ours.stream, ours.workspace, ours.signs, ours.matrices};
+    return execute(plan, &call);
+}
+
+size_t cb_plan_workspace(const cb_plan *plan)
+{
+    return plan ? plan->outline.workspace_bytes : 0;
+}
+
+const char *cb_plan_mapping(const cb_plan *plan, uint64_t batch)
+{
+    return plan ? plan->recipes[choose(plan, batch)].descriptor.data : "";
+}
+
+cb_origin cb_plan_origin(const cb_plan *plan, uint64_t batch)
+{
+    return plan ? plan->recipes[choose(plan, batch)].origin : CB_ORIGIN_NONE;
+}
