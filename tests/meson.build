@@ -17,6 +17,7 @@ programs = {
   # command
 
   # emulator
+  'emulator/emulator_test': [],
 }
 
 test_environment = {

@@ -1,0 +1,16 @@
+prelude = custom_target(input: ['abi.h', 'execution.cuh', 'numbers.cuh'], output: 'prelude_files.c',
+  command: [embed, '@OUTPUT@', 'cb_prelude_files', meson.current_source_dir(), '@INPUT@'])
+
+# The module has hidden copies of the runtime's helpers, so that it loads into any program.
+emulator_sources = [prelude] + files(
+  'cluster.c', 'compile.c', 'fault.c', 'fibre.c', 'grid.c', 'load.c', 'memory.c', 'module.c', 'scratch.c',
+  'serve.c', 'translate.c',
+  '../../runtime/buffer.c', '../../runtime/error.c', '../../runtime/file.c',
+)
+# Fibres switch stacks, which a shadow stack would forbid.
+emulator_arguments = ['-DCB_API='] + cc.get_supported_arguments('-fcf-protection=none')
+
+emulator = shared_module('cbgen-emulator', emulator_sources, c_args: emulator_arguments,
+  include_directories: [runtime_include, gen_include], dependencies: runtime_needs,
+  gnu_symbol_visibility: 'hidden', install: true, install_dir: get_option('libdir') / 'cbgen')
+test_tools += emulator
