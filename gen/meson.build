@@ -16,6 +16,7 @@ embedded = {
 gen_sources = files(
   'data.c',
   'embedded.c',
+  'jit.c',
   'kinship.c',
   'profile.c',
   'select.c',
@@ -31,6 +32,9 @@ foreach name, entry : embedded
   gen_sources += custom_target(input: inputs, output: name + '_files.c',
     command: [embed, '@OUTPUT@', 'cb_' + name + '_files', folder, '@INPUT@'])
 endforeach
+
+gen_sources += custom_target(output: 'source_hash.c', depfile: 'source_hash.d',
+  command: [find_program('hash_sources.sh'), meson.project_source_root(), '@OUTPUT@', '@DEPFILE@'])
 
 gen_static = static_library('cbgen_internal', gen_sources,
   dependencies: gen_needs, gnu_symbol_visibility: 'hidden', pic: true)

@@ -10,6 +10,8 @@ extern "C" {
 
 /* `text` is a problem, such as "fft n=4096 type=f32", or a whole descriptor. `options` may be NULL. */
 CB_API cb_status cb_plan_create(cb_plan **plan, const char *text, const cb_plan_options *options);
+CB_API cb_status cb_plan_create_for(cb_plan **plan, const cb_transform *transform,
+                                    const cb_plan_options *options);
 
 #ifdef __cplusplus
 }

@@ -87,6 +87,22 @@ typedef struct cb_plan_options {
     uint64_t flags;
 } cb_plan_options;
 
+enum { CB_INVERSE = 1, CB_IN_PLACE = 2, CB_IN_BITREV = 4, CB_OUT_BITREV = 8 };
+
+/* A problem for callers who hold numbers rather than text. Each field is the key of that name. Lists are
+ * slowest first, and end at their first zero. */
+typedef struct cb_transform {
+    size_t size;
+    const char *op; /* such as "fft" */
+    const char *type, *norm;
+    uint64_t n[3], batch[3];
+    int64_t istride[3], ostride[3], idist[3], odist[3];
+    uint64_t modulus;
+    double scale;
+    uint64_t flags;
+    const char *words; /* any other keys, such as "wrap=negacyclic" */
+} cb_transform;
+
 typedef enum cb_origin {
     CB_ORIGIN_NONE,
     CB_ORIGIN_GIVEN,
@@ -115,6 +131,23 @@ CB_API size_t cb_plan_workspace(const cb_plan *plan);
 CB_API const char *cb_plan_mapping(const cb_plan *plan, uint64_t batch);
 CB_API cb_origin cb_plan_origin(const cb_plan *plan, uint64_t batch);
 CB_API void cb_plan_destroy(cb_plan *plan);
+
+/* ---- Packs: plans with no compiler ---- */
+
+typedef struct cb_pack cb_pack;
+
+/* Both check the pack's version and checksum, and keep a copy. Plans do not need the pack to stay open. */
+CB_API cb_status cb_pack_open(cb_pack **pack, const char *path);
+CB_API cb_status cb_pack_open_memory(cb_pack **pack, const void *data, size_t bytes);
+CB_API void cb_pack_close(cb_pack *pack);
+/* A line for each entry: its architecture and its problem. */
+CB_API const char *cb_pack_contents(const cb_pack *pack);
+
+/* `text` is a problem, such as "fft n=4096 type=f32". `options` may be NULL. */
+CB_API cb_status cb_plan_from_pack(cb_plan **plan, const cb_pack *pack, const char *text,
+                                   const cb_plan_options *options);
+CB_API cb_status cb_plan_from_pack_for(cb_plan **plan, const cb_pack *pack, const cb_transform *transform,
+                                       const cb_plan_options *options);
 
 /* ---- The cache ---- */
 

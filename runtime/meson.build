@@ -16,6 +16,7 @@ runtime_sources = files(
   'nvrtc.c',
   'nvrtc_locate.c',
   'outline.c',
+  'pack.c',
   'parallel.c',
   'plan.c',
   'problem.c',
@@ -25,8 +26,10 @@ runtime_sources = files(
   'problem_parse.c',
   'problem_print.c',
   'recipe.c',
+  'record.c',
   'sized.c',
   'stored.c',
+  'transform.c',
   'words.c',
 )
 

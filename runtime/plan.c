@@ -131,6 +131,20 @@ cb_status cb_plan_from_recipes(cb_plan **plan, const cb_problem *problem, const 
     return status;
 }
 
+void cb_recipes_free(cb_recipe recipes[CB_MAX_RECIPES])
+{
+    for (size_t i = 0; i < CB_MAX_RECIPES; i++)
+        cb_recipe_free(&recipes[i]);
+}
+
+cb_status cb_plan_begin(cb_plan **plan)
+{
+    if (!plan)
+        return cb_refuse("the place for the plan is a null pointer");
+    *plan = NULL;
+    return CB_OK;
+}
+
 cb_status cb_plan_options_read(cb_plan_options *options, const cb_plan_options *given)
 {
     *options = (cb_plan_options){0};

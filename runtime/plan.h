@@ -7,6 +7,9 @@
 
 enum { CB_MAX_RECIPES = 2 };
 
+/* Frees all of them; those not in use must be zero. */
+void cb_recipes_free(cb_recipe recipes[CB_MAX_RECIPES]);
+
 /* Loads the recipes, fills their tables and allocates the workspace. The plan keeps nothing of the arguments
  * but a reference to the device. Recipes come in rising order of least_batch, and the first
  * also serves batches below its own. */
@@ -16,5 +19,12 @@ cb_status cb_plan_from_recipes(cb_plan **plan, const cb_problem *problem, const 
 /* Checks a caller's options, which may be NULL, and fills in the defaults. On success the caller must close
  * options->device. */
 cb_status cb_plan_options_read(cb_plan_options *options, const cb_plan_options *given);
+/* Checks the place for a new plan, and empties it. */
+cb_status cb_plan_begin(cb_plan **plan);
+
+/* Parses a caller's struct as the text that it stands for. */
+cb_status cb_problem_from_transform(cb_problem *problem, const cb_transform *transform);
+/* Adds a problem and its `pass` lines, which may be NULL, to the file CBGEN_RECORD, if that is set. */
+cb_status cb_record(const cb_problem *problem, const cb_buffer *passes);
 
 #endif

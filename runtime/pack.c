@@ -1,0 +1,242 @@
+#include "pack.h"
+
+#include "device.h"
+#include "error.h"
+#include "file.h"
+#include "words.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_LISTED_BYTES = 3000 };
+
+const cb_format cb_pack_format = {"kernel pack", "cbgpack\n", 1};
+
+static void put_and_free(cb_buffer *body, cb_buffer *run)
+{
+    cb_put_run(body, run->data, run->size);
+    body->failed |= run->failed;
+    cb_buffer_free(run);
+}
+
+void cb_pack_add(cb_buffer *body, cb_target target, const cb_problem *problem, const cb_recipe *recipes,
+                 unsigned count)
+{
+    cb_buffer run = {0};
+    cb_put_number(body, target);
+    cb_put_number(body, problem->batch[0]);
+    cb_problem_print_shape(&run, problem);
+    put_and_free(body, &run);
+    cb_problem_print(&run, problem);
+    put_and_free(body, &run);
+    cb_put_number(body, count);
+    for (unsigned i = 0; i < count; i++) {
+        cb_recipe_write(&run, &recipes[i]);
+        put_and_free(body, &run);
+    }
+}
+
+static bool take_entry(cb_reader *body, cb_pack_entry *entry)
+{
+    entry->target = (cb_target)cb_take_number(body, UINT32_MAX);
+    entry->batch = cb_take_number(body, UINT64_MAX);
+    entry->shape = cb_take_run(body);
+    entry->problem = cb_take_run(body);
+    entry->recipe_count = (unsigned)cb_take_number(body, CB_MAX_RECIPES);
+    for (unsigned i = 0; i < entry->recipe_count; i++)
+        entry->recipes[i] = cb_take_run(body);
+    for (size_t i = 0; i < entry->problem.size; i++)
+        body->failed |= entry->problem.data[i] < ' ' || entry->problem.data[i] > '~'; /* it gets printed */
+    return !body->failed && entry->recipe_count;
+}
+
+static cb_status index_entries(cb_pack *pack)
+{
+    cb_reader body;
+    CB_TRY(cb_buffer_status(&pack->file));
+    CB_TRY(cb_unseal(&body, &cb_pack_format, pack->file.data, pack->file.size));
+    cb_buffer_extend(&pack->contents, 0);
+    for (; body.size; pack->count++) {
+        cb_pack_entry entry = {0};
+        if (!take_entry(&body, &entry))
+            return cb_refuse("entry %zu of the kernel pack is damaged", pack->count + 1);
+        cb_buffer_append(&pack->storage, &entry, sizeof entry);
+        cb_print(&pack->contents, "%s: ", cb_target_name(entry.target).text);
+        cb_buffer_append(&pack->contents, entry.problem.data, entry.problem.size);
+        cb_print(&pack->contents, "\n");
+    }
+    pack->entries = (const cb_pack_entry *)pack->storage.data;
+    CB_TRY(cb_buffer_status(&pack->storage));
+    return cb_buffer_status(&pack->contents);
+}
+
+/* Takes over `file`. */
+static cb_status adopt(cb_pack **pack, cb_buffer *file)
+{
+    cb_pack *made = calloc(1, sizeof *made);
+    if (!made) {
+        cb_buffer_free(file);
+        return cb_out_of_memory();
+    }
+    made->file = *file;
+    const cb_status status = index_entries(made);
+    if (status == CB_OK)
+        *pack = made;
+    else
+        cb_pack_close(made);
+    return status;
+}
+
+static cb_status begin(cb_pack **pack, const void *source)
+{
+    if (pack)
+        *pack = NULL;
+    if (!pack || !source)
+        return cb_refuse("the pack, or the place for it, is a null pointer");
+    return CB_OK;
+}
+
+cb_status cb_pack_open(cb_pack **pack, const char *path)
+{
+    CB_TRY(begin(pack, path));
+    cb_buffer file = {0};
+    cb_status status = cb_read_file(path, UINT32_MAX, &file);
+    if (status != CB_OK)
+        cb_buffer_free(&file);
+    else if ((status = adopt(pack, &file)) != CB_OK)
+        cb_prefix_error("%s", path);
+    return status;
+}
+
+cb_status cb_pack_open_memory(cb_pack **pack, const void *data, size_t bytes)
+{
+    CB_TRY(begin(pack, data));
+    cb_buffer file = {0};
+    cb_buffer_append(&file, data, bytes);
+    return adopt(pack, &file);
+}
+
+void cb_pack_close(cb_pack *pack)
+{
+    if (!pack)
+        return;
+    cb_buffer_free(&pack->file);
+    cb_buffer_free(&pack->contents);
+    cb_buffer_free(&pack->storage);
+    free(pack);
+}
+
+const char *cb_pack_contents(const cb_pack *pack)
+{
+    return pack ? pack->contents.data : "";
+}
+
+cb_status cb_pack_read_recipes(const cb_pack_entry *entry, cb_recipe recipes[CB_MAX_RECIPES])
+{
+    for (unsigned i = 0; i < entry->recipe_count; i++)
+        CB_TRY(cb_recipe_read(&recipes[i], entry->recipes[i].data, entry->recipes[i].size));
+    return CB_OK;
+}
+
+/* An entry for the very batch is best, then one for any batch, then the nearest. No batch means a large one.
+ */
+static double distance(uint64_t planned, uint64_t wanted)
+{
+    if (planned == wanted || !planned)
+        return planned != wanted;
+    return 2 + fabs(log2((double)planned / (double)(wanted ? wanted : UINT64_MAX)));
+}
+
+static cb_status report_missing(const cb_pack *pack, const cb_problem *problem, cb_target target)
+{
+    cb_buffer wanted = {0};
+    cb_problem_print(&wanted, problem);
+    const char *end = pack->contents.size > MOST_LISTED_BYTES
+                          ? memrchr(pack->contents.data, '\n', MOST_LISTED_BYTES)
+                          : NULL;
+    const size_t listed = end ? (size_t)(end - pack->contents.data) : pack->contents.size - (pack->count > 0);
+    cb_set_error("the pack lacks \"%.400s\" for %s. Its %zu entries are:\n%.*s%s",
+                 wanted.data ? wanted.data : "", cb_target_name(target).text, pack->count, (int)listed,
+                 pack->contents.data, end ? "\n..." : "");
+    cb_buffer_free(&wanted);
+    return CB_ERROR_NOT_FOUND;
+}
+
+static cb_status find(const cb_pack *pack, const cb_problem *problem, cb_target target,
+                      const cb_pack_entry **best)
+{
+    cb_buffer shape = {0};
+    cb_problem_print_shape(&shape, problem);
+    const cb_status status = cb_buffer_status(&shape);
+    *best = NULL;
+    for (size_t i = 0; i < pack->count && status == CB_OK; i++) {
+        const cb_pack_entry *entry = &pack->entries[i];
+        if (entry->target == target && entry->shape.size == shape.size &&
+            memcmp(entry->shape.data, shape.data, shape.size) == 0 &&
+            (!*best ||
+             distance(entry->batch, problem->batch[0]) < distance((*best)->batch, problem->batch[0])))
+            *best = entry;
+    }
+    cb_buffer_free(&shape);
+    CB_TRY(status);
+    return *best ? CB_OK : report_missing(pack, problem, target);
+}
+
+static cb_status plan_from(cb_plan **plan, const cb_pack *pack, const cb_problem *problem,
+                           const cb_plan_options *options, cb_recipe *recipes)
+{
+    const cb_pack_entry *entry = NULL;
+    CB_TRY(find(pack, problem, options->device->target, &entry));
+    CB_TRY(cb_pack_read_recipes(entry, recipes));
+    for (unsigned i = 0; i < entry->recipe_count; i++) {
+        if (options->flags & CB_PLAN_TUNED_ONLY && recipes[i].origin == CB_ORIGIN_MODEL)
+            return cb_fail(CB_ERROR_NOT_FOUND,
+                           "a tuned mapping was demanded, but the pack holds the model's");
+        if (options->flags & CB_PLAN_MODEL_ONLY && recipes[i].origin == CB_ORIGIN_TUNED)
+            return cb_fail(CB_ERROR_NOT_FOUND,
+                           "the model's mapping was demanded, but the pack holds a tuned one");
+        recipes[i].origin = CB_ORIGIN_PACK;
+    }
+    return cb_plan_from_recipes(plan, problem, recipes, entry->recipe_count, options->device, options->flags);
+}
+
+cb_status cb_pack_plan(cb_plan **plan, const cb_pack *pack, const cb_problem *problem,
+                       const cb_plan_options *options)
+{
+    CB_TRY(cb_plan_begin(plan));
+    if (!pack)
+        return cb_refuse("the pack is a null pointer");
+    CB_TRY(cb_record(problem, NULL)); /* first, since what the pack lacks is what the next one needs */
+    cb_plan_options ours;
+    CB_TRY(cb_plan_options_read(&ours, options));
+    cb_recipe recipes[CB_MAX_RECIPES] = {0};
+    const cb_status status = plan_from(plan, pack, problem, &ours, recipes);
+    cb_recipes_free(recipes);
+    cb_device_close(ours.device);
+    return status;
+}
+
+cb_status cb_plan_from_pack(cb_plan **plan, const cb_pack *pack, const char *text,
+                            const cb_plan_options *options)
+{
+    CB_TRY(cb_plan_begin(plan));
+    if (!text)
+        return cb_refuse("the problem is a null pointer");
+    cb_lines lines = {.rest = {text, strlen(text)}};
+    cb_span line = {"", 0}, more;
+    if (cb_next_line(&lines, &line) && cb_next_line(&lines, &more))
+        return cb_refuse("line %u: a pack fixes its mappings, so give it the problem alone", lines.number);
+    cb_problem problem;
+    CB_TRY(cb_problem_parse(&problem, line.data, line.size));
+    return cb_pack_plan(plan, pack, &problem, options);
+}
+
+cb_status cb_plan_from_pack_for(cb_plan **plan, const cb_pack *pack, const cb_transform *transform,
+                                const cb_plan_options *options)
+{
+    cb_problem problem;
+    CB_TRY(cb_plan_begin(plan));
+    CB_TRY(cb_problem_from_transform(&problem, transform));
+    return cb_pack_plan(plan, pack, &problem, options);
+}
