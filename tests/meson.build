@@ -39,6 +39,11 @@ else
 endif
 
 foreach name, needs : programs
+  # CI runs the suite `threads` under TSan, and leaves `nvrtc`, which is slow, out of the run under ASan.
+  suites = [name.split('/')[0]]
+  foreach suite : ['threads', 'nvrtc']
+    suites += name.contains(suite) ? [suite] : []
+  endforeach
   complete = support_dep.found()
   foreach need : needs
     complete = complete and need.found()
@@ -46,9 +51,10 @@ foreach name, needs : programs
   if complete
     program = executable(name.underscorify(), name + '.c',
       dependencies: needs + [support_dep], build_by_default: false)
-    test(name, program, protocol: 'tap', env: test_environment, depends: test_tools, timeout: 600)
+    test(name, program, suite: suites, protocol: 'tap', env: test_environment, depends: test_tools,
+      timeout: 600)
   else
     test(name, find_program('sh'), args: ['-c', 'echo "1..0 # SKIP Check, FFTW or GMP is missing"'],
-      protocol: 'tap')
+      suite: suites, protocol: 'tap')
   endif
 endforeach

@@ -66,7 +66,8 @@ cb_status cb_emu_serve(cb_emu_block *block, unsigned index);
 /* Makes the threads that yielded ready again. */
 void cb_emu_wake_yielded(cb_emu_block *block);
 
-#define CB_EMU_EACH(bit, set) \
-    for (uint32_t rest_ = (set), bit; rest_ && (bit = (uint32_t)__builtin_ctz(rest_), 1); rest_ &= rest_ - 1)
+#define CB_EMU_EACH(bit, set)                                                               \
+    for (uint32_t rest_ = (set), bit; rest_ && ((bit) = (uint32_t)__builtin_ctz(rest_), 1); \
+         rest_ &= rest_ - 1)
 
 #endif

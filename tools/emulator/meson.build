@@ -14,3 +14,10 @@ emulator = shared_module('cbgen-emulator', emulator_sources, c_args: emulator_ar
   include_directories: [runtime_include, gen_include], dependencies: runtime_needs,
   gnu_symbol_visibility: 'hidden', install: true, install_dir: get_option('libdir') / 'cbgen')
 test_tools += emulator
+
+# Where there is no toolkit, tools/setup.sh unpacks NVRTC's wheel. The runtime looks for it beside the module.
+nvrtc_wheel = meson.project_source_root() / '.deps/nvrtc'
+if fs.is_dir(nvrtc_wheel)
+  run_command('ln', '-sfn', nvrtc_wheel, meson.current_build_dir() / 'nvrtc', check: true)
+  install_subdir(nvrtc_wheel, install_dir: get_option('libdir') / 'cbgen')
+endif
