@@ -9,6 +9,8 @@ programs = {
   'runtime/buffer_test': [],
 
   # problems and fields
+  'gen/field_test': [gen_dep, gmp_dep],
+  'gen/hadamard_test': [gen_dep],
 
   # generator
 
