@@ -60,6 +60,7 @@ static void read_launch(cb_reader *reader, cb_launch *launch)
                                  &launch->group,   &launch->tiles,        &launch->lag,
                                  &launch->turns,   &launch->clear_bytes};
     const cb_reader name = cb_take_run(reader);
+    reader->failed |= memchr(name.data, 0, name.size) != NULL;
     memcpy(launch->kernel, name.data, name.size < CB_NAME_BYTES ? name.size : CB_NAME_BYTES);
     for (size_t i = 0; i < CB_COUNT(numbers); i++)
         *numbers[i] = (uint32_t)cb_take_number(reader, UINT32_MAX);
