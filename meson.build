@@ -6,6 +6,12 @@ project('cbgen', 'c',
 cc = meson.get_compiler('c')
 fs = import('fs')
 add_project_arguments('-D_GNU_SOURCE', '-Wconversion', '-Wshadow', language: 'c')
+if get_option('b_sanitize').contains('undefined')
+  add_project_arguments('-fno-sanitize-recover=all', language: 'c')
+endif
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
 
 math_dep = cc.find_library('m', required: false)
 # Programs and modules that the tests start or load.

@@ -60,3 +60,5 @@ foreach name, needs : programs
       suite: suites, protocol: 'tap')
   endif
 endforeach
+
+subdir('fuzz')

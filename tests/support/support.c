@@ -84,6 +84,9 @@ static bool make_root(void)
         return false;
     snprintf(cache, sizeof cache, "%s/cache", root);
     setenv("CBGEN_CACHE", shared ? shared : cache, 1);
+    /* The user's tuned mappings and settings must not change a result. */
+    setenv("CBGEN_DATA", root, 1);
+    unsetenv("CBGEN_RECORD");
     unsetenv("CBGEN_DEVICE");
     return true;
 }
