@@ -20,6 +20,7 @@ programs = {
 
   # emulator
   'emulator/emulator_test': [],
+  'emulator/threads_test': [],
 }
 
 test_environment = {
@@ -40,6 +41,7 @@ else
   support_dep = check_dep
 endif
 
+built = {}
 foreach name, needs : programs
   # CI runs the suite `threads` under TSan, and leaves `nvrtc`, which is slow, out of the run under ASan.
   suites = [name.split('/')[0]]
@@ -55,10 +57,20 @@ foreach name, needs : programs
       dependencies: needs + [support_dep], build_by_default: false)
     test(name, program, suite: suites, protocol: 'tap', env: test_environment, depends: test_tools,
       timeout: 600)
+    built += {name: program}
   else
     test(name, find_program('sh'), args: ['-c', 'echo "1..0 # SKIP Check, FFTW or GMP is missing"'],
       suite: suites, protocol: 'tap')
   endif
 endforeach
+
+# The fibres that processors other than x86-64 get. They use swapcontext, which the sanitizers cannot follow.
+if built.has_key('emulator/emulator_test') and get_option('b_sanitize') == 'none'
+  portable = shared_module('portable-emulator', emulator_sources, c_args: emulator_arguments + '-DCB_EMU_PORTABLE',
+    include_directories: [runtime_include, gen_include], dependencies: runtime_needs,
+    gnu_symbol_visibility: 'hidden', build_by_default: false)
+  test('emulator/emulator_test with portable fibres', built['emulator/emulator_test'], suite: 'emulator',
+    protocol: 'tap', env: {'CBGEN_EMULATOR': portable.full_path()}, depends: portable, timeout: 600)
+endif
 
 subdir('fuzz')
