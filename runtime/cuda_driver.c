@@ -93,7 +93,7 @@ static cb_status ask_limits(int gpu, cb_limits *limits)
     limits->memory_bytes = memory_bytes;
     limits->l2_bytes = l2_bytes;
     /* No attribute gives the largest cluster. The data-centre GPUs allow twice the portable size. */
-    limits->cluster_blocks = has_clusters ? PORTABLE_CLUSTER << (major == 9 || major == 10) : 1;
+    limits->cluster_blocks = has_clusters ? (uint32_t)PORTABLE_CLUSTER << (major == 9 || major == 10) : 1;
     limits->arch = major * 10 + minor;
     return CB_OK;
 }
