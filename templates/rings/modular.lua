@@ -1,0 +1,163 @@
+-- The ring of integers modulo a prime. It joins a word (rings.word, rings.u256), a rule for sums (rings.bounds)
+-- and a multiplier (rings.shoup, rings.montgomery, rings.barrett); rings.goldilocks brings the last two itself.
+--
+-- The state of a value is a bound b: it lies in [0, b * q). Input must lie in [0, q); for the single modulus
+-- Goldilocks it may be any u64. Seeds are always below q.
+
+---@class ModularSpec
+---@field word_bytes integer
+---@field reduction "shoup"|"barrett"|"montgomery"|"solinas"
+---@field bits integer Of the largest modulus.
+---@field modulus? integer[] From cb_encode_modulus. Without it, `const Modulus q` is in scope.
+---@field constant? fun(k: integer, order: integer): integer[], integer[] root^(k/order) as a factor and a seed.
+
+---@class Twiddle One of: a sign, a factor, a seed, or a constant, which has both forms and its words.
+---@field sign? integer
+---@field factor? string
+---@field seed? string
+---@field words? integer[]
+---@field negative? Twiddle Its negative, where that is cheaper: a butterfly then swaps its results.
+
+local bounds = require("rings.bounds")
+
+local GOLDILOCKS = 0xffffffff00000001
+local ONE = { sign = 1 }
+local MINUS_ONE = { sign = -1, negative = ONE }
+
+local function parts(spec, code)
+    if spec.word_bytes == 32 then
+        local word, multiplier = require("rings.u256")(spec, code)
+        return word, bounds(word), multiplier
+    end
+    local word = require("rings.word")(spec, code)
+    if spec.reduction == "solinas" then
+        return word, require("rings.goldilocks")(word)
+    end
+    local range = bounds(word)
+    if spec.modulus and spec.modulus[1] == GOLDILOCKS then
+        range.input = 2
+    end
+    return word, range, require("rings." .. spec.reduction)(word, code, range)
+end
+
+local function add_values(ring, word, range, code)
+    -- Sums double a bound, and most of a group's values are products. So a few sums would loosen the state
+    -- of all, and are better corrected before they leave the thread.
+    local loosest_sum = math.max(math.min(3, word.limit), word.limit // 8, range.input)
+
+    function ring.read(expression, state)
+        return { text = code:let(word.type, expression), bound = state }
+    end
+
+    function ring.write(x)
+        x = x.sum and range.shrink(x, loosest_sum) or x
+        return x.text, x.bound
+    end
+
+    function ring.settle(x)
+        return range.shrink(x, range.settled)
+    end
+
+    function ring.canonical(x)
+        return range.shrink(x, 1)
+    end
+
+    function ring.add(a, b)
+        local sum = range.add(a, b)
+        sum.sum = true
+        return sum
+    end
+
+    function ring.sub(a, b)
+        local difference = range.sub(a, b)
+        difference.sum = true
+        return difference
+    end
+
+    function ring.sign(x, expression)
+        local negated = range.neg(x)
+        local text = code:let(word.type, ("%s ? %s : %s"):format(word.is_one(expression), x.text, negated.text))
+        return { text = text, bound = math.max(x.bound, negated.bound) }
+    end
+end
+
+local function add_products(ring, range, multiplier)
+    function ring.mul(x, twiddle)
+        if twiddle.sign then
+            return twiddle.sign > 0 and x or range.neg(x)
+        elseif twiddle.factor then
+            return multiplier.by_factor(x, twiddle.factor, twiddle.words)
+        end
+        return multiplier.by_seed(x, twiddle.seed)
+    end
+
+    function ring.butterfly(a, b, twiddle)
+        if twiddle.negative then
+            local difference, sum = ring.butterfly(a, b, twiddle.negative)
+            return sum, difference
+        end
+        b = ring.mul(b, twiddle)
+        return range.add(a, b), range.sub(a, b)
+    end
+
+    -- Multiplying a seed as if it were data keeps its form.
+    function ring.product(a, b)
+        if a.sign and b.sign then
+            return a.sign == b.sign and ONE or MINUS_ONE
+        elseif not a.seed or (a.factor and not b.factor and b.seed) then
+            a, b = b, a
+        end
+        return { seed = range.shrink(ring.mul({ text = a.seed, bound = 1 }, b), 1).text }
+    end
+
+    function ring.promote(twiddle)
+        return twiddle.factor or multiplier.promote(twiddle.seed)
+    end
+end
+
+---@param spec ModularSpec
+---@param code Code
+---@return table ring
+return function(spec, code)
+    local word, range, multiplier = parts(spec, code)
+    local ring = {
+        type = word.type,
+        factor_type = multiplier.factor_type,
+        seed_type = word.type,
+        modulus_type = word.modulus_type,
+        input = range.input,
+        settled = range.settled,
+        join = math.max,
+        neg = range.neg,
+    }
+    add_values(ring, word, range, code)
+    add_products(ring, range, multiplier)
+
+    function ring.factor(expression)
+        return { factor = code:let(ring.factor_type, expression, "w") }
+    end
+
+    function ring.seed(expression)
+        return { seed = code:let(ring.seed_type, expression, "w") }
+    end
+
+    --- Any constant, from the words of cb_encode_factor and cb_encode_seed.
+    function ring.constant(factor, seed)
+        local negative = multiplier.cheaper_negative and multiplier.cheaper_negative(factor)
+        return {
+            factor = multiplier.factor_literal(factor),
+            seed = word.literal(seed),
+            words = factor,
+            negative = negative and ring.constant(negative, negative),
+        }
+    end
+
+    function ring.root(k, order)
+        if 2 * k % order == 0 then
+            return k % order == 0 and ONE or MINUS_ONE
+        end
+        return ring.constant(assert(spec.constant, "RNS limbs share no roots but 1 and -1")(k % order, order))
+    end
+
+    return ring
+end

@@ -1,0 +1,60 @@
+-- Montgomery's multiplication of words. A twiddle w is stored as w * 2^W mod q, so the product is plain.
+
+---@class Multiplier
+---@field factor_type string
+---@field factor_literal fun(words: integer[]): string
+---@field by_factor fun(x: Residue, factor: string, words?: integer[]): Residue `words` are those of a constant.
+---@field by_seed fun(x: Residue, seed: string): Residue
+---@field promote fun(seed: string): string
+---@field cheaper_negative? fun(words: integer[]): integer[]? The words of -w, if that constant multiplies faster.
+
+local Carry = require("rings.carry")
+
+-- With m = x * w / q mod 2^W, the products x * w and m * q have equal low words, and high words below q.
+local NARROW = [[
+// x * w / 2^32 mod q, below 2q, for any x.
+DEVICE u32 montgomery(u32 x, u32 w, u32 q, u32 inverse)
+{
+    return HIGH(x, w) - HIGH(x * w * inverse, q) + q;
+}]]
+
+local EXACT = [[
+// x * w / 2^W mod q, for any x.
+DEVICE WORD montgomery_exact(WORD x, WORD w, WORD q, WORD inverse)
+{
+    return sub_exact(HIGH(x, w), HIGH(x * w * inverse, q), q);
+}]]
+
+local function wide()
+    local p = Carry.new()
+    local q, inverse = p.halves("q"), p.halves("inverse")
+    local t = p:full_product(p.halves("x"), p.halves("w"))
+    local m = { p:product(t[1], inverse[1]) }
+    for i = 1, 2 do
+        m[2] = p:start():low(t[i], inverse[3 - i], m[2])
+    end
+    local excess = p:full_product(m, q)
+    local result = p:chain("add", p:chain("sub", { t[3], t[4] }, { excess[3], excess[4] }), q)
+    return p:helper("x * w / 2^64 mod q, below 2q, for any x.", "montgomery(u64 x, u64 w, u64 q, u64 inverse)", result)
+end
+
+---@param word Word
+---@return Multiplier
+return function(word)
+    local name, used, bound = "montgomery", word.bits == 64 and wide() or word.snippet(NARROW), 2
+    if word.limit == 1 then
+        name, used, bound = "montgomery_exact", word.snippet(EXACT, { word.sub_exact }), 1
+    end
+
+    local function multiply(x, w)
+        return { text = word.call(used, name, x.text, w, word.multiple(1), word.modulus("inverse")), bound = bound }
+    end
+
+    return {
+        factor_type = word.type,
+        factor_literal = word.literal,
+        by_factor = multiply,
+        by_seed = multiply,
+        promote = tostring,
+    }
+end
