@@ -10,21 +10,28 @@
 
 typedef struct cli_harness cli_harness;
 
+typedef enum cli_values {
+    CLI_RANDOM,
+    CLI_EXTREME,  /* every input is q - 1, the largest word, or one */
+    CLI_UNREDUCED /* half of the inputs are not below the modulus, as Goldilocks allows */
+} cli_values;
+
 typedef struct cli_trial {
     uint64_t batch;  /* the count of the first batch dimension */
     bool misaligned; /* pointers are aligned only to their element */
-    bool extreme;    /* integer input is the largest accepted, instead of random */
+    cli_values values;
 } cli_trial;
 
 typedef struct cli_verdict {
     bool passed;
     double error;    /* in units of the accuracy bound; zero for exact arithmetic that is right */
-    char fault[160]; /* why it did not pass */
+    char fault[240]; /* why it did not pass */
 } cli_verdict;
 
-enum { CLI_TIMING_GROUPS = 7 };
+enum { CLI_TIMING_GROUPS = 7, CLI_FULL_MIB = 512 };
+#define CLI_MOST_BATCH (UINT64_C(1) << 48)
 
-/* The first batch count at which the input fills `mib` MiB; at least one. */
+/* The first batch count at which the input fills `mib` MiB, as far as the layout allows. */
 uint64_t cli_batch_filling(const cb_problem *problem, double mib);
 
 /* The device must outlive the harness. */
@@ -47,5 +54,12 @@ cb_status cli_harness_run(cli_harness *harness, const cb_plan *plan);
 cb_status cli_harness_time(cli_harness *harness, const cb_plan *plan, unsigned groups, double *seconds);
 /* The same for a device-to-device copy that moves as many bytes as the transforms read and write. */
 cb_status cli_harness_time_copy(cli_harness *harness, double *seconds);
+
+/* For timing other work in the same way: the arguments that plans get, and the method. */
+cb_execution cli_harness_execution(const cli_harness *harness);
+cb_status cli_time_work(cb_device *device, cb_status (*work)(void *), void *context, unsigned groups,
+                        double *seconds);
+/* Sorts the values. */
+double cli_median(double *values, size_t count);
 
 #endif

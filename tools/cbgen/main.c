@@ -7,6 +7,10 @@
 /* Each is defined as cli_<name>_command in the file of its name. */
 // clang-format off
 #define COMMANDS(X) \
+    X(explain) \
+    X(verify) \
+    X(bench) \
+    X(cache) \
     /* end */
 // clang-format on
 

@@ -1,16 +1,49 @@
 cli_sources = files(
+  'bench.c',
+  'cache.c',
+  'check/factors.c',
+  'check/inspector.c',
+  'check/oracle.c',
+  'check/projection.c',
+  'check/reference.c',
+  'check/residues.c',
+  'check/ring.c',
+  'cufft.c',
+  'explain.c',
   'files.c',
+  'harness.c',
+  'measure.c',
   'options.c',
-  'parallel.c',
+  'problems.c',
   'progress.c',
+  'runner.c',
+  'session.c',
+  'suite.c',
+  'table.c',
+  'values.c',
+  'verify.c',
 )
+
+cli_sources += custom_target(input: files('check/inspect.cu', 'check/inspect.h'), output: 'kernel_files.c',
+  command: [embed, '@OUTPUT@', 'cli_kernel_files', meson.current_source_dir() / 'check', '@INPUT@'])
+
+suite_folder = meson.project_source_root() / 'descriptors/suites'
+cli_sources += custom_target(output: 'suite_files.c',
+  input: files(
+    '../../descriptors/suites/large.suite',
+    '../../descriptors/suites/sweep.suite',
+    '../../descriptors/suites/targets.suite',
+  ),
+  command: [embed, '@OUTPUT@', 'cli_suite_files', suite_folder, '@INPUT@'])
 
 cli_include = include_directories('.')
 cli_needs = [gen_dep, math_dep]
 cli_static = static_library('cbgen_commands', cli_sources, dependencies: cli_needs)
 cli_dep = declare_dependency(link_with: cli_static, include_directories: cli_include, dependencies: cli_needs)
 
-cbgen_exe = executable('cbgen', 'main.c',
-  c_args: '-DCLI_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: cli_dep, install: true)
-test_tools += cbgen_exe
+if fs.exists('../../gen/generate.c')
+  cbgen_exe = executable('cbgen', 'main.c',
+    c_args: '-DCLI_VERSION="@0@"'.format(meson.project_version()),
+    dependencies: cli_dep, install: true)
+  test_tools += cbgen_exe
+endif

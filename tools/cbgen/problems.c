@@ -1,7 +1,7 @@
 #include "problems.h"
 
 #include "error.h"
-#include "files.h"
+#include "file.h"
 
 #include <string.h>
 #include <strings.h>
@@ -19,7 +19,7 @@ cb_status cli_problem_text(const char *argument, cb_buffer *text, const char **f
 {
     *file = names_file(argument) ? argument : NULL;
     if (*file)
-        return cli_read_file(argument, CLI_MAX_TEXT_BYTES, text);
+        return cb_read_file(argument, CLI_MAX_TEXT_BYTES, text);
     bool comment = false;
     cb_buffer_extend(text, 0);
     for (const char *at = argument; *at; at++) {
@@ -29,15 +29,22 @@ cb_status cli_problem_text(const char *argument, cb_buffer *text, const char **f
     return cb_buffer_status(text);
 }
 
+cb_status cli_problem_parse(const char *argument, const cb_buffer *text, const char *file,
+                            cb_descriptor *descriptor)
+{
+    const cb_status status = cb_descriptor_parse(descriptor, text->data, text->size, file);
+    if (status != CB_OK && !file)
+        cb_prefix_error("\"%.*s\"", (int)strcspn(argument, "\r\n"), argument);
+    return status;
+}
+
 cb_status cli_problem_load(const char *argument, cb_descriptor *descriptor)
 {
     cb_buffer text = {0};
     const char *file;
     cb_status status = cli_problem_text(argument, &text, &file);
     if (status == CB_OK)
-        status = cb_descriptor_parse(descriptor, text.data, text.size, file);
-    if (status != CB_OK && !file)
-        cb_prefix_error("\"%.*s\"", (int)strcspn(argument, "\r\n"), argument);
+        status = cli_problem_parse(argument, &text, file, descriptor);
     cb_buffer_free(&text);
     return status;
 }

@@ -8,7 +8,10 @@ enum { CLI_MAX_TEXT_BYTES = 16 << 20 };
 
 /* Appends the text of the descriptor. `*file` is the argument if that names a file, else NULL. */
 cb_status cli_problem_text(const char *argument, cb_buffer *text, const char **file);
-/* Reads and parses. Errors name the file and line, or quote the text. */
+/* Parses that text. Errors name the file and line, or quote the argument. */
+cb_status cli_problem_parse(const char *argument, const cb_buffer *text, const char *file,
+                            cb_descriptor *descriptor);
+/* Both in one. */
 cb_status cli_problem_load(const char *argument, cb_descriptor *descriptor);
 /* Text that parses back to the descriptor, as cb_plan_create takes it. */
 void cli_descriptor_print(cb_buffer *text, const cb_descriptor *descriptor);

@@ -1,0 +1,148 @@
+/* What each operator means, as factors. */
+#include "error.h"
+#include "field.h"
+#include "hadamard.h"
+#include "reference.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static cli_factor *add_factor(cli_reference *reference, cli_factor_kind kind, uint64_t n)
+{
+    cli_factor *factor = &reference->factors[reference->count++];
+    *factor = (cli_factor){.kind = kind, .n = n, .order = (int64_t)n};
+    return factor;
+}
+
+static void stage_matrix(const cb_problem *problem, unsigned stage, long double m[4])
+{
+    static const double hadamard[] = {1, 1, 1, -1}, subset[] = {1, 0, 1, 1}, superset[] = {1, 1, 0, 1};
+    const double *given = problem->superset ? superset : subset;
+    if (problem->op != CB_ZETA)
+        given = problem->op == CB_WHT ? hadamard : problem->matrices[stage];
+    const long double a = given[0], b = given[1], c = given[2], d = given[3], determinant = a * d - b * c;
+    if (problem->inverse && problem->op != CB_WHT)
+        memcpy(m, (long double[]){d / determinant, -b / determinant, -c / determinant, a / determinant},
+               4 * sizeof *m);
+    else
+        memcpy(m, (long double[]){a, b, c, d}, 4 * sizeof *m);
+}
+
+static cb_status add_butterflies(cli_reference *reference, const cb_problem *problem)
+{
+    const unsigned stages = (unsigned)__builtin_ctzll(cb_problem_length(problem) / problem->base);
+    const unsigned below_base = (unsigned)__builtin_ctzll(problem->n[problem->rank - 1] / problem->base);
+    for (unsigned stage = stages + 1; stage-- > 0;) {
+        if (stage < stages)
+            stage_matrix(problem, stage, add_factor(reference, CLI_BUTTERFLY, 2)->matrix);
+        if (stage == below_base && problem->base > 1)
+            add_factor(reference, CLI_BASE, problem->base);
+    }
+    return problem->base > 1 ? cb_hadamard_matrix(problem, reference->base) : CB_OK;
+}
+
+/* Only the choice of root is the generator's: that of the forward transform with no coset. */
+static cb_status find_roots(const cb_problem *problem, unsigned limb, cb_field *field)
+{
+    cb_problem *forward = malloc(sizeof *forward);
+    if (!forward)
+        return cb_out_of_memory();
+    *forward = *problem;
+    forward->inverse = false;
+    forward->shift[limb] = (cb_u256){{1}};
+    const cb_status status = cb_field_make(field, forward, limb);
+    free(forward);
+    return status;
+}
+
+static cb_status add_axes(cli_reference *reference, const cb_problem *problem, unsigned limb)
+{
+    const cli_ring *ring = &reference->ring;
+    cb_field field = {0};
+    if (ring->exact)
+        CB_TRY(find_roots(problem, limb, &field));
+    for (unsigned axis = 0; axis < problem->rank; axis++) {
+        cli_factor *factor = add_factor(reference, CLI_FOURIER, problem->n[axis] >> problem->skipped_stages);
+        factor->step.root = problem->inverse ? -1 : 1;
+        if (!ring->exact)
+            continue;
+        factor->root = cli_residue_power(ring, field.root, (cb_u256){{field.order / factor->n}});
+        factor->shift = cli_residue_multiply(ring, field.shift, problem->shift[limb]);
+        factor->unshift = cli_residue_inverse(ring, factor->shift);
+        if (cb_u256_bits(factor->shift) > 1)
+            *(problem->inverse ? &factor->after : &factor->before) = (cli_power){.shift = factor->step.root};
+    }
+    if (problem->skipped_stages)
+        add_factor(reference, CLI_IDENTITY, UINT64_C(1) << problem->skipped_stages);
+    return CB_OK;
+}
+
+static bool divides_by_length(const cb_problem *problem)
+{
+    return problem->norm == (problem->inverse ? CB_NORM_BACKWARD : CB_NORM_FORWARD);
+}
+
+static long double real_scale(const cb_problem *problem)
+{
+    const long double length = (long double)cb_problem_length(problem);
+    if (problem->norm == CB_NORM_ORTHO)
+        return problem->scale / sqrtl(length);
+    return divides_by_length(problem) ? problem->scale / length : problem->scale;
+}
+
+cb_status cli_reference_make(cli_reference *reference, const cb_problem *problem, unsigned limb)
+{
+    const cli_ring *ring = &reference->ring;
+    reference->ring = cli_ring_of(problem, limb);
+    reference->count = 0;
+    reference->scale = (cli_scalar){.re = real_scale(problem), .residue = {{1}}};
+    if (ring->exact && divides_by_length(problem)) {
+        const int64_t length = (int64_t)(cb_problem_length(problem) >> problem->skipped_stages);
+        reference->scale.residue = cli_residue_inverse(ring, cli_residue_of(ring, length));
+    }
+    if (problem->op == CB_FFT || problem->op == CB_NTT)
+        return add_axes(reference, problem, limb);
+    return add_butterflies(reference, problem);
+}
+
+double cli_growth(const cb_problem *problem)
+{
+    const uint64_t length = cb_problem_length(problem);
+    const long double scale = fabsl(real_scale(problem));
+    if (problem->op == CB_FFT || problem->op == CB_WHT)
+        return (double)log2l(scale * sqrtl((long double)length));
+    long double growth = log2l(scale), m[4];
+    for (unsigned stage = 0; length >> stage > 1; stage++) {
+        stage_matrix(problem, stage, m);
+        growth += log2l((m[0] * m[0] + m[1] * m[1] + m[2] * m[2] + m[3] * m[3]) / 2) / 2;
+    }
+    return (double)growth;
+}
+
+cli_power cli_power_step(const cli_factor *factor, cli_power a, cli_power b, int64_t times)
+{
+    return (cli_power){(a.root + b.root * times) % factor->order, a.shift + b.shift * times};
+}
+
+cli_scalar cli_power_value(const cli_ring *ring, const cli_factor *factor, cli_power power)
+{
+    const uint64_t turn = (uint64_t)((power.root + factor->order) % factor->order);
+    if (!ring->exact) {
+        const long double angle = -2 * M_PIl * (long double)turn / (long double)factor->order;
+        return (cli_scalar){.re = cosl(angle), .im = sinl(angle)};
+    }
+    const cb_u256 shifted = cli_residue_power(ring, power.shift < 0 ? factor->unshift : factor->shift,
+                                              (cb_u256){{(uint64_t)llabs(power.shift)}});
+    const cb_u256 turned = cli_residue_power(ring, factor->root, (cb_u256){{turn}});
+    return (cli_scalar){.residue = cli_residue_multiply(ring, shifted, turned)};
+}
+
+cli_scalar cli_factor_entry(const cli_reference *reference, const cli_factor *factor, uint64_t row,
+                            uint64_t column)
+{
+    if (factor->kind == CLI_BASE)
+        return cli_whole(&reference->ring, reference->base[row * factor->n + column]);
+    const long double entry = factor->matrix[2 * row + column];
+    return reference->ring.exact ? cli_whole(&reference->ring, (int64_t)entry) : (cli_scalar){.re = entry};
+}

@@ -1,0 +1,219 @@
+#include "oracle.h"
+
+#include "error.h"
+#include "parallel.h"
+#include "projection.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { GATHER_BYTES = 64 << 20, ROW_VALUES = 512, LARGEST_CODELET = 32 };
+
+/* Slabs that have reached the host, on their way into `sums`. */
+typedef struct folding {
+    const cli_ring *ring;
+    const cli_fold *fold;
+    const cli_view *view;
+    bool signs;
+    const char *gathered;
+    uint64_t first, count;
+    char *sums;
+    atomic_bool unreduced;
+} folding;
+
+typedef struct consultation {
+    cli_inspector *inspector;
+    const cli_question *question;
+    cli_verdict *verdict;
+    unsigned limb, limbs;
+    cli_projection projection;
+} consultation;
+
+void cli_reject(cli_verdict *verdict, const char *format, ...)
+{
+    if (!verdict->passed)
+        return;
+    verdict->passed = false;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(verdict->fault, sizeof verdict->fault, format, arguments);
+    va_end(arguments);
+}
+
+static double storage_rounding(cb_type type)
+{
+    if (type == CB_F16)
+        return 0x1p-11;
+    return type == CB_BF16 ? 0x1p-8 : 0;
+}
+
+double cli_accuracy_bound(const cb_problem *problem, unsigned passes)
+{
+    if (!cb_type_is_float(problem->in.type))
+        return 0;
+    const uint64_t length = cb_problem_length(problem);
+    double bound = 2 * (problem->in.type == CB_F64 ? 0x1p-53 : 0x1p-24) * sqrt(fmax(log2((double)length), 1));
+    uint64_t largest_prime = length;
+    while (cli_least_prime_factor(largest_prime) < largest_prime)
+        largest_prime /= cli_least_prime_factor(largest_prime);
+    if (problem->op == CB_FFT && largest_prime > LARGEST_CODELET)
+        bound *= 2;
+    const double last = storage_rounding(problem->out.type);
+    return bound + last + (passes - 1) * fmax(last, storage_rounding(problem->in.type));
+}
+
+static void add_signed(const folding *f, uint64_t slab, size_t start, const char *values, size_t count)
+{
+    const cli_ring *ring = f->ring;
+    const cli_slabs *slabs = &f->fold->slabs;
+    const cli_scalar weight = f->fold->weights[slab],
+                     negated = cli_multiply(ring, weight, cli_whole(ring, -1));
+    for (size_t i = 0; i < count; i++) {
+        const cli_word index = cli_slab_source(slabs, slab * slabs->size + start + i) % f->view->full_length;
+        ring->add_scaled(ring, f->sums + (start + i) * ring->bytes,
+                         cli_is_negative(index) ? &negated : &weight, values + i * ring->bytes, 1);
+    }
+}
+
+static cb_status fold_row(void *context, size_t row)
+{
+    folding *f = context;
+    const cli_ring *ring = f->ring;
+    const size_t size = f->fold->slabs.size, start = row * ROW_VALUES;
+    const size_t count = size - start < ROW_VALUES ? size - start : ROW_VALUES;
+    _Alignas(long double) char values[ROW_VALUES * sizeof(cb_u256)];
+    for (uint64_t slab = f->first; slab < f->first + f->count; slab++) {
+        const char *stored = f->gathered + ((slab - f->first) * size + start) * f->view->bytes;
+        if (!ring->load(ring, values, stored, (cb_type)f->view->format, count))
+            f->unreduced = true;
+        if (f->signs)
+            add_signed(f, slab, start, values, count);
+        else
+            ring->add_scaled(ring, f->sums + start * ring->bytes, &f->fold->weights[slab], values, count);
+    }
+    return CB_OK;
+}
+
+/* The weighted sum of one side's slabs. The caller frees *sums. */
+static cb_status fold_side(consultation *c, bool output, void **sums)
+{
+    const cb_problem *problem = c->question->problem;
+    folding f = {.ring = &c->projection.reference.ring,
+                 .fold = output ? &c->projection.out : &c->projection.in,
+                 .view = output ? c->question->out : c->question->in,
+                 .signs = problem->signs && output == problem->inverse};
+    cli_job job = cli_job_on(f.view, CLI_GATHER);
+    job.slabs = f.fold->slabs;
+    job.limb = c->limb;
+    job.limbs = c->limbs;
+    *sums = f.sums = calloc(job.slabs.size, f.ring->bytes);
+    if (!f.sums)
+        return cb_out_of_memory();
+    const uint64_t at_once = GATHER_BYTES / (job.slabs.size * f.view->bytes) + 1;
+    for (; f.first < job.slabs.count; f.first += f.count) {
+        f.count = job.slabs.count - f.first < at_once ? job.slabs.count - f.first : at_once;
+        CB_TRY(cli_gather(c->inspector, job, f.first, f.count));
+        f.gathered = c->inspector->gathered.data;
+        CB_TRY(cb_parallel((job.slabs.size + ROW_VALUES - 1) / ROW_VALUES, fold_row, &f));
+    }
+    if (output && f.unreduced)
+        cli_reject(c->verdict, "an output is not below the modulus, or was never written");
+    return CB_OK;
+}
+
+static void print_value(cb_buffer *text, const cli_ring *ring, cli_scalar value)
+{
+    if (ring->exact)
+        cb_print_u256(text, value.residue);
+    else if (ring->parts == 2)
+        cb_print(text, "%.9Lg%+.9Lgi", value.re, value.im);
+    else
+        cb_print(text, "%.9Lg", value.re);
+}
+
+static void reject_value(consultation *c, size_t index, const void *got, const void *wanted)
+{
+    const cli_ring *ring = &c->projection.reference.ring;
+    const cli_slabs *slabs = &c->projection.out.slabs;
+    const cli_word source = cli_slab_source(slabs, index), length = c->question->out->full_length;
+    cb_buffer text = {0};
+    if (slabs->count > 1)
+        cb_print(&text, "a sum of %llu outputs, from ", slabs->count);
+    cb_print(&text, "output %llu of transform %llu is ", source % length,
+             c->limb + source / length * c->limbs);
+    print_value(&text, ring, ring->value(got, index));
+    cb_print(&text, ", not ");
+    print_value(&text, ring, ring->value(wanted, index));
+    cli_reject(c->verdict, "%s", text.failed ? "an output is wrong" : text.data);
+    cb_buffer_free(&text);
+}
+
+static void compare(consultation *c, const void *got, const void *wanted)
+{
+    const cli_ring *ring = &c->projection.reference.ring;
+    long double squared_error = 0, energy = 0, worst = 0;
+    size_t worst_index = 0;
+    for (size_t i = 0; i < c->projection.out.slabs.size; i++) {
+        const cli_scalar a = ring->value(got, i), b = ring->value(wanted, i);
+        long double error = (a.re - b.re) * (a.re - b.re) + (a.im - b.im) * (a.im - b.im);
+        if (isnan(error) || (ring->exact && cb_u256_compare(a.residue, b.residue)))
+            error = INFINITY;
+        if (error > worst) {
+            worst = error;
+            worst_index = i;
+        }
+        if (isinf(worst))
+            break;
+        squared_error += error;
+        energy += b.re * b.re + b.im * b.im;
+    }
+    double error = (double)worst;
+    if (worst > 0 && !isinf(worst))
+        error = (double)sqrtl(squared_error / energy) / c->question->bound;
+    c->verdict->error = fmax(c->verdict->error, error);
+    if (error > 1)
+        reject_value(c, worst_index, got, wanted);
+}
+
+static cb_status check_projection(consultation *c, bool from_output)
+{
+    const cli_question *question = c->question;
+    cli_projecting how = {.transforms = (question->transforms - c->limb + c->limbs - 1) / c->limbs,
+                          .whole = question->whole,
+                          .residue = question->constant ? 0 : cli_hash(question->out->full_length) | 1,
+                          .from_output = from_output};
+    if (from_output) /* a class of inputs that are all zero would leave nothing to compare with */
+        how.residue %= question->problem->input_length;
+    CB_TRY(cli_reference_make(&c->projection.reference, question->problem, c->limb));
+    void *wanted = NULL, *got = NULL;
+    cb_status status = cli_project(&c->projection, &how);
+    if (status == CB_OK)
+        status = fold_side(c, false, &wanted);
+    if (status == CB_OK)
+        status = cli_reference_apply(&c->projection.reference, &wanted, c->projection.in.slabs.size);
+    if (status == CB_OK)
+        status = fold_side(c, true, &got);
+    if (status == CB_OK)
+        compare(c, got, wanted);
+    free(wanted);
+    free(got);
+    cli_projection_release(&c->projection);
+    return status;
+}
+
+cb_status cli_consult(cli_inspector *inspector, const cli_question *question, cli_verdict *verdict)
+{
+    const unsigned limbs = question->problem->limbs;
+    consultation c = {
+        .inspector = inspector, .question = question, .verdict = verdict, .limbs = limbs ? limbs : 1};
+    *verdict = (cli_verdict){.passed = true};
+    for (; c.limb < c.limbs && c.limb < question->transforms && verdict->passed; c.limb++) {
+        CB_TRY(check_projection(&c, false));
+        if (c.projection.out.slabs.count < c.projection.in.slabs.count) /* it saw only a class of outputs */
+            CB_TRY(check_projection(&c, true));
+    }
+    return CB_OK;
+}

@@ -1,0 +1,54 @@
+/* The CPU reference. Every operator is a tensor product of factors, each acting on one digit of the index. */
+#ifndef CLI_REFERENCE_H
+#define CLI_REFERENCE_H
+
+#include "ring.h"
+
+/* w^root * s^shift, for a factor's root of unity w and coset shift s. Exponents keep angles exact. */
+typedef struct cli_power {
+    int64_t root, shift;
+} cli_power;
+
+typedef enum cli_factor_kind {
+    CLI_IDENTITY,
+    CLI_BUTTERFLY, /* `matrix` */
+    CLI_BASE,      /* the reference's `base` */
+    CLI_FOURIER    /* y[k] = after^k * the sum of x[j] * before^j * step^(j k) */
+} cli_factor_kind;
+
+typedef struct cli_factor {
+    cli_factor_kind kind;
+    uint64_t n;
+    long double matrix[4];
+    cli_power step, before, after;
+    int64_t order;                /* of w */
+    cb_u256 root, shift, unshift; /* w, s and 1 / s in an exact ring */
+} cli_factor;
+
+typedef struct cli_reference {
+    cli_ring ring;
+    unsigned count;
+    cli_factor factors[CB_MAX_STAGES + 1]; /* the slowest digit first */
+    int8_t base[CB_MAX_BASE * CB_MAX_BASE];
+    cli_scalar scale;
+} cli_reference;
+
+/* A problem on natural order, apart from its signs. A `matrix` problem must have its matrices. */
+cb_status cli_reference_make(cli_reference *reference, const cb_problem *problem, unsigned limb);
+/* log2 of how much a floating-point transform grows random input. */
+double cli_growth(const cb_problem *problem);
+
+/* a * b^times */
+cli_power cli_power_step(const cli_factor *factor, cli_power a, cli_power b, int64_t times);
+cli_scalar cli_power_value(const cli_ring *ring, const cli_factor *factor, cli_power power);
+/* An entry of a butterfly or a base matrix. */
+cli_scalar cli_factor_entry(const cli_reference *reference, const cli_factor *factor, uint64_t row,
+                            uint64_t column);
+
+/* Applies the factors, but not the scale, to `size` values: any number of transforms. May replace *values,
+ * which is from malloc. */
+cb_status cli_reference_apply(const cli_reference *reference, void **values, size_t size);
+
+uint64_t cli_least_prime_factor(uint64_t n);
+
+#endif

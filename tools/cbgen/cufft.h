@@ -1,0 +1,29 @@
+/* cuFFT as a peer, loaded if it is there. */
+#ifndef CLI_CUFFT_H
+#define CLI_CUFFT_H
+
+#include "problem.h"
+
+typedef struct cli_cufft {
+    int handle, direction;
+    const void *in;
+    void *out;
+} cli_cufft;
+
+/* Loads the library on first use. Zero if there is none, else as cufftGetVersion gives it. */
+int cli_cufft_version(void);
+/* CB_ERROR_NOT_FOUND where cuFFT is missing or has no such transform. It applies no scale. */
+cb_status cli_cufft_plan(cli_cufft *peer, cb_device *device, const cb_problem *problem,
+                         const cb_execution *execution);
+/* Takes a cli_cufft. The device's context is current from the plan to its end. */
+cb_status cli_cufft_execute(void *peer);
+void cli_cufft_destroy(cli_cufft *peer);
+
+/* cuFFT's advanced layout of one side: false if it has none that fits. */
+typedef struct cli_cufft_layout {
+    long long embed[CB_MAX_RANK], stride, dist;
+} cli_cufft_layout;
+
+bool cli_cufft_describe(const cb_problem *problem, const cb_side *side, cli_cufft_layout *layout);
+
+#endif

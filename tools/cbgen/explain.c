@@ -1,0 +1,100 @@
+#include "command.h"
+#include "device.h"
+#include "error.h"
+#include "file.h"
+#include "generate.h"
+#include "problems.h"
+#include "select.h"
+
+#include <inttypes.h>
+
+enum { ARCH, DEVICE, MODEL, SOURCE };
+
+/* `note` says which GPU it is, so that a guess is never silent. */
+static cb_status find_profile(const cli_call *call, cb_profile *profile, const char **note)
+{
+    *note = "";
+    if (call->option[ARCH] && call->option[DEVICE])
+        return cb_refuse("--arch and --device both name the GPU: give one");
+    if (call->option[ARCH])
+        return cb_profile_find(profile, call->option[ARCH]);
+    cb_device *device;
+    cb_status status = cb_device_open(&device, call->option[DEVICE]);
+    if (status == CB_ERROR_NO_DEVICE && !call->option[DEVICE] && !cb_environment("CBGEN_DEVICE")) {
+        *note = ", since no GPU was found and no --arch was given";
+        return cb_profile_find(profile, "sm_90");
+    }
+    CB_TRY(status);
+    status = cb_profile_of_device(profile, device);
+    cb_device_close(device);
+    return status;
+}
+
+static void print_commented(cb_buffer *text, const cb_mapping *mapping)
+{
+    cb_buffer lines = {0};
+    cb_mapping_print(&lines, mapping);
+    for (size_t i = 0; i < lines.size; i++)
+        cb_print(text, "%s%c", !i || lines.data[i - 1] == '\n' ? "#   " : "", lines.data[i]);
+    text->failed |= lines.failed;
+    cb_buffer_free(&lines);
+}
+
+static cb_status print_source(const cb_descriptor *descriptor, const cb_profile *profile, cb_buffer *text)
+{
+    cb_recipe recipe = {0};
+    const cb_status status = cb_generate(descriptor, profile, NULL, &recipe, text);
+    cb_recipe_free(&recipe);
+    return status;
+}
+
+static cb_status describe(const cli_call *call, cb_buffer *text)
+{
+    cb_descriptor descriptor;
+    cb_profile profile;
+    cb_selected selected;
+    const char *note;
+    CB_TRY(cli_problem_load(call->operands[0], &descriptor));
+    CB_TRY(find_profile(call, &profile, &note));
+    CB_TRY(cb_select(&descriptor, &profile, call->option[MODEL] ? CB_PLAN_MODEL_ONLY : 0, &selected));
+    descriptor.mapping = selected.mappings[selected.count - 1];
+    if (call->option[SOURCE])
+        return print_source(&descriptor, &profile, text);
+    cli_descriptor_print(text, &descriptor);
+    cb_print(text, "# For %s (sm_%" PRIu32 ")%s.\n", profile.limits.name, profile.limits.arch, note);
+    CB_TRY(cb_explain(&descriptor, &profile, text));
+    if (selected.count > 1) {
+        cb_print(text, "# Batches below %" PRIu64 " run another mapping, which batch=1 explains:\n",
+                 selected.least_batch[1]);
+        print_commented(text, &selected.mappings[0]);
+    }
+    return CB_OK;
+}
+
+static cb_status explain(const cli_call *call)
+{
+    cb_buffer text = {0};
+    cb_status status = describe(call, &text);
+    if (status == CB_OK)
+        status = cb_buffer_status(&text);
+    if (status == CB_OK)
+        fwrite(text.data, 1, text.size, stdout);
+    cb_buffer_free(&text);
+    return status;
+}
+
+const cli_command cli_explain_command = {
+    .name = "explain",
+    .operands = "PROBLEM",
+    .least = 1,
+    .most = 1,
+    .summary = "Prints the chosen mapping as a descriptor, with its resources and traffic.",
+    .details = "The output is a valid .cbd file. Needs no GPU.",
+    .example = "cbgen explain \"fft n=2^16 type=f32\" --arch sm_90 > fft.cbd",
+    .options = {{"--arch", "A", "an architecture such as sm_90, or a profile file (default: the device's)",
+                 NULL},
+                CLI_DEVICE_OPTION,
+                {"--model", NULL, "ignore tuned mappings", NULL},
+                {"--source", NULL, "print the kernels' CUDA text instead", NULL}},
+    .run = explain,
+};
