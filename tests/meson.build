@@ -11,6 +11,8 @@ programs = {
   # problems and fields
   'gen/field_test': [gen_dep, gmp_dep],
   'gen/hadamard_test': [gen_dep],
+  'runtime/problem_test': [],
+  'runtime/words_test': [],
   'templates/rings_test': [gen_dep, gmp_dep, dependency('lua5.4', 'lua-5.4', 'lua54', 'lua')],
 
   # generator
