@@ -24,6 +24,16 @@ cb_status cb_data_folder(cb_buffer *path)
     return cb_buffer_status(path);
 }
 
+cb_status cb_data_make_folder(void)
+{
+    cb_buffer path = {0};
+    cb_status status = cb_data_folder(&path);
+    if (status == CB_OK)
+        status = cb_make_folder(path.data, S_IRWXU);
+    cb_buffer_free(&path);
+    return status;
+}
+
 cb_status cb_data_read(const char *path, cb_buffer *contents)
 {
     struct stat found; /* a HOME that cannot be entered must not stop a plan */

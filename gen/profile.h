@@ -6,7 +6,7 @@
 #include "driver.h"
 
 typedef struct cb_rates {
-    /* Bytes a second over the whole GPU, reads and writes both counted. */
+    /* Bytes a second over the whole GPU, reads and writes both counted. A shuffled word counts once. */
     double dram, l2, shared, shared_scattered, shuffle, cluster;
     /* Thread instructions a second over the whole GPU: multiply-adds, and 32-bit integer additions. */
     double f32, f64, integer_multiply, integer_add;

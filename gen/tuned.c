@@ -245,7 +245,7 @@ static cb_status take_lock(const char *path, int *lock)
         *lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
         if (*lock < 0)
             return cb_fail(CB_ERROR_IO, "cannot create %s: %s", path, strerror(errno));
-        struct stat held;
+        struct stat held = {0};
         struct stat named;
         const int cause = flock(*lock, LOCK_EX) == 0 && fstat(*lock, &held) == 0 ? 0 : errno;
         if (!cause && stat(path, &named) == 0 && named.st_ino == held.st_ino)

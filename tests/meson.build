@@ -18,6 +18,7 @@ programs = {
   # generator
 
   # tuning
+  'gen/profile_test': [gen_dep],
 
   # command
 
@@ -27,6 +28,7 @@ programs = {
 }
 
 test_environment = {
+  'CBGEN_DATA': meson.current_build_dir() / 'no-data', # a developer's tuning must not change a test
   'CBGEN_EMULATOR': meson.project_build_root() / 'tools/emulator/libcbgen-emulator.so',
 }
 test_arguments = [

@@ -1,3 +1,4 @@
+#include "counters.h"
 #include "cufft.h"
 #include "device.h"
 #include "error.h"
@@ -5,7 +6,7 @@
 #include "progress.h"
 #include "table.h"
 
-enum { CSV = CLI_RUN_OPTIONS, LATENCY };
+enum { CSV = CLI_RUN_OPTIONS, LATENCY, COUNTERS, MARKED };
 
 /* Both tables start and end alike. */
 enum { GROUP, RESULT, ORIGIN, BATCH, FIRST_FIGURE, MOST_COLUMNS = 20 };
@@ -35,7 +36,7 @@ static const cli_column latency_columns[] = {
 
 typedef struct bench {
     cli_table table;
-    bool latency;
+    bool latency, counters, marked;
 } bench;
 
 static void begin(void *context, const cb_device *device)
@@ -118,6 +119,8 @@ static cb_status bench_case(void *context, const cli_turn *turn)
     trial.batch = cli_turn_batch(turn) ? cli_turn_batch(turn) : default_batch(b, turn);
     cli_verdict verdict;
     CB_TRY(cli_harness_load(turn->harness, &turn->request.problem, &trial));
+    if (b->marked)
+        return cli_counters_mark(turn->session->device, turn->harness, turn->plan);
     CB_TRY(cli_harness_verify(turn->harness, turn->plan, &verdict));
     cli_cell cells[MOST_COLUMNS] = {[RESULT].text = verdict.passed ? "ok" : "WRONG",
                                     [ORIGIN].text = cli_origin_name(cb_plan_origin(turn->plan, trial.batch)),
@@ -130,7 +133,7 @@ static cb_status bench_case(void *context, const cli_turn *turn)
     if (!verdict.passed)
         fprintf(stderr, "cbgen: %s: %s\n", turn->c->label.data, verdict.fault);
     ++*(verdict.passed ? &turn->score->passed : &turn->score->wrong);
-    return CB_OK;
+    return b->counters && verdict.passed ? cli_counters_print(turn, &trial) : CB_OK;
 }
 
 static cli_table choose_table(const cli_call *call, const cli_suite *suite)
@@ -147,9 +150,15 @@ static cli_table choose_table(const cli_call *call, const cli_suite *suite)
 
 static cb_status run_bench(const cli_call *call)
 {
-    bench b = {.latency = call->option[LATENCY] != NULL};
+    bench b = {.latency = call->option[LATENCY] != NULL,
+               .counters = call->option[COUNTERS] != NULL,
+               .marked = call->option[MARKED] != NULL};
+    if ((b.counters || b.marked) && b.counters + b.marked + b.latency + !!call->option[CSV] > 1)
+        return cb_refuse("--counters and --marked go with neither --csv, --latency nor each other");
     cli_runner runner = {.context = &b, .begin = begin, .run = bench_case, .abandon = abandon};
     cb_status status = cli_runner_read(&runner, call);
+    if (status == CB_OK && (b.counters || b.marked) && cli_session_emulates(&runner.session))
+        status = cb_refuse("the emulator has no counters");
     b.table = choose_table(call, &runner.suite);
     if (status == CB_OK)
         status = cli_runner_run(&runner);
@@ -171,6 +180,8 @@ const cli_command cli_bench_command = {
     .example = "cbgen bench \"fft n=2^16 type=f32\" \"wht n=4096 type=bf16\"",
     .options = {CLI_RUNNER_OPTIONS,
                 {"--csv", NULL, "print CSV", NULL},
-                {"--latency", NULL, "time planning, and one transform from launch to finish", NULL}},
+                {"--latency", NULL, "time planning, and one transform from launch to finish", NULL},
+                {"--counters", NULL, "also sum up Nsight Compute's counters for one execution", NULL},
+                {CLI_MARKED_OPTION, NULL, "only execute once, between a profiler's start and stop", NULL}},
     .run = run_bench,
 };

@@ -10,6 +10,8 @@
     X(explain) \
     X(verify) \
     X(bench) \
+    X(tune) \
+    X(probe) \
     X(cache) \
     /* end */
 // clang-format on

@@ -8,24 +8,39 @@ cli_sources = files(
   'check/reference.c',
   'check/residues.c',
   'check/ring.c',
+  'counters.c',
+  'counters_summary.c',
   'cufft.c',
   'explain.c',
   'files.c',
   'harness.c',
   'measure.c',
   'options.c',
+  'probe.c',
   'problems.c',
   'progress.c',
   'runner.c',
+  'search.c',
   'session.c',
   'suite.c',
   'table.c',
+  'tune.c',
+  'tune_answers.c',
+  'tune_compile.c',
+  'tune_mapping.c',
+  'tune_measure.c',
+  'tune_report.c',
+  'tune_schedule.c',
   'values.c',
   'verify.c',
+  'worker.c',
 )
 
 cli_sources += custom_target(input: files('check/inspect.cu', 'check/inspect.h'), output: 'kernel_files.c',
   command: [embed, '@OUTPUT@', 'cli_kernel_files', meson.current_source_dir() / 'check', '@INPUT@'])
+
+cli_sources += custom_target(input: files('probe.cu'), output: 'probe_files.c',
+  command: [embed, '@OUTPUT@', 'cli_probe_files', meson.current_source_dir(), '@INPUT@'])
 
 suite_folder = meson.project_source_root() / 'descriptors/suites'
 cli_sources += custom_target(output: 'suite_files.c',

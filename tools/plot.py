@@ -1,0 +1,102 @@
+#!/usr/bin/env python3
+"""Plots the FFT's time against length beside cuFFT, from the output of `cbgen bench --csv`.
+
+Example: tools/plot.py figures.csv -o fft.svg
+"""
+
+import argparse
+import csv
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+COLUMNS = {"result", "mib", "copies", "cufft_copies", "device", "problem"}
+PLAIN_FFT = re.compile(r"fft n=(?:2\^(?P<exponent>\d+)|(?P<length>\d+))(?: type=(?P<type>\w+))?")
+
+
+@dataclass(frozen=True, order=True)
+class Point:
+    length: int
+    ours: float
+    cufft: float | None
+
+
+def read_points(paths: list[Path], mib: float) -> tuple[dict[str, list[Point]], str]:
+    """The verified forward FFTs on that much data, by type, and the GPU's name. Later rows win."""
+    by_type: dict[str, dict[int, Point]] = {}
+    devices: set[str] = set()
+    for path in paths:
+        with path.open(newline="", encoding="utf-8") as file:
+            rows = csv.DictReader(file, restval="")
+            if not COLUMNS.issubset(rows.fieldnames or ()):
+                raise ValueError(f"{path} is not the output of `cbgen bench --csv`")
+            for row in rows:
+                fft = PLAIN_FFT.fullmatch(row["problem"])
+                if not fft or not row["copies"] or abs(float(row["mib"]) / mib - 1) > 0.05:
+                    continue
+                length = int(fft["length"] or 2 ** int(fft["exponent"]))
+                cufft = float(row["cufft_copies"]) if row["cufft_copies"] else None
+                point = Point(length, float(row["copies"]), cufft)
+                by_type.setdefault(fft["type"] or "f32", {})[length] = point
+                devices.add(row["device"])
+    if len(devices) > 1:
+        raise ValueError(f"the figures come from several devices: {', '.join(sorted(devices))}")
+    if not devices:
+        raise ValueError(f"no FFT was timed on {mib:g} MiB")
+    return {name: sorted(points.values()) for name, points in by_type.items()}, devices.pop()
+
+
+def draw(series: dict[str, list[Point]], title: str, output: Path) -> None:
+    from matplotlib import rcParams
+    from matplotlib.figure import Figure
+
+    rcParams["svg.hashsalt"] = "cbgen"  # the same figures give the same file
+    figure = Figure(figsize=(5 * len(series), 3.6), layout="constrained")
+    figure.suptitle(title)
+    panels = figure.subplots(1, len(series), sharey=True, squeeze=False)[0]
+    for panel, (name, points) in zip(panels, series.items(), strict=True):
+        rival = [point for point in points if point.cufft]
+        panel.axhline(1, color="black", linestyle=":", linewidth=1, label="a copy")
+        if rival:
+            panel.plot(
+                [p.length for p in rival], [p.cufft for p in rival], "s-", c="gray", ms=4, label="cuFFT"
+            )
+        panel.plot(
+            [p.length for p in points], [p.ours for p in points], "o-", c="tab:blue", ms=4, label="cbgen"
+        )
+        panel.set_xscale("log", base=2)
+        panel.set(title=name, xlabel="length")
+        panel.grid(alpha=0.3)
+    panels[0].set_ylabel("time in copies of the data")
+    panels[0].set_ylim(bottom=0)
+    panels[0].legend(loc="upper left")
+    figure.savefig(output, dpi=150, metadata={"Date": None} if output.suffix == ".svg" else None)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="+", type=Path, metavar="CSV")
+    parser.add_argument("-o", "--output", type=Path, required=True, help="an .svg, .png or .pdf file")
+    parser.add_argument("--mib", type=float, default=512, help="the size of the data (default: 512)")
+    parser.add_argument("--types", default="f32,f64", help="a panel for each (default: f32,f64)")
+    options = parser.parse_args()
+    if not options.mib > 0:
+        parser.error("--mib must be above zero")
+    try:
+        found, device = read_points(options.tables, options.mib)
+        series = {name: found[name] for name in options.types.split(",") if name in found}
+        if not series:
+            raise ValueError(f"no FFT of type {options.types} was timed")
+        draw(series, f"Complex FFT of {options.mib:g} MiB on {device}", options.output)
+    except ImportError as error:
+        print(f"plot.py: matplotlib is needed: {error}", file=sys.stderr)
+        return 1
+    except (OSError, ValueError) as error:
+        print(f"plot.py: {error}", file=sys.stderr)
+        return 2
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
