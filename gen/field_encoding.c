@@ -23,7 +23,7 @@ cb_reduction cb_reduction_default(const cb_problem *problem)
 {
     if (is_goldilocks(problem))
         return CB_REDUCE_SOLINAS;
-    return problem->in.type != CB_U256 && has_spare_bit(problem) ? CB_REDUCE_SHOUP : CB_REDUCE_MONTGOMERY;
+    return has_spare_bit(problem) ? CB_REDUCE_SHOUP : CB_REDUCE_MONTGOMERY;
 }
 
 cb_status cb_reduction_check(const cb_problem *problem, cb_reduction reduction)
@@ -37,8 +37,8 @@ cb_status cb_reduction_check(const cb_problem *problem, cb_reduction reduction)
     if (reduction == CB_REDUCE_SOLINAS)
         return is_goldilocks(problem) ? CB_OK : cb_refuse("solinas serves only modulus=goldilocks in u64");
     const char *name = reduction == CB_REDUCE_SHOUP ? "shoup" : "barrett";
-    if (problem->in.type == CB_U256)
-        return cb_refuse("%s does not serve u256: use montgomery", name);
+    if (problem->in.type == CB_U256 && reduction == CB_REDUCE_BARRETT)
+        return cb_refuse("barrett does not serve u256: use shoup or montgomery");
     if (!has_spare_bit(problem))
         return cb_refuse("%s needs a modulus below 2^%u: use montgomery", name,
                          8 * cb_element_bytes(problem, problem->in.type) - 1);

@@ -38,11 +38,5 @@ return function(word, _, range)
         return { text = text, bound = tight and 2 or 3 }
     end
 
-    return {
-        factor_type = word.type,
-        factor_literal = word.literal,
-        by_factor = multiply,
-        by_seed = multiply,
-        promote = tostring,
-    }
+    return { by_seed = multiply }
 end

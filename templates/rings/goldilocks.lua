@@ -86,12 +86,5 @@ return function(word)
         return log2(MODULUS - words[1]) and { MODULUS - words[1] }
     end
 
-    return range, {
-        factor_type = word.type,
-        factor_literal = word.literal,
-        by_factor = multiply,
-        by_seed = multiply,
-        promote = tostring,
-        cheaper_negative = cheaper_negative,
-    }
+    return range, { by_seed = multiply, cheaper_negative = cheaper_negative }
 end

@@ -1,5 +1,6 @@
 -- The ring of integers modulo a prime. It joins a word (rings.word, rings.u256), a rule for sums (rings.bounds)
--- and a multiplier (rings.shoup, rings.montgomery, rings.barrett); rings.goldilocks brings the last two itself.
+-- and a multiplier (rings.shoup, rings.montgomery, rings.barrett, rings.u256_products); rings.goldilocks brings
+-- the last two itself.
 --
 -- The state of a value is a bound b: it lies in [0, b * q). Input must lie in [0, q); for the single modulus
 -- Goldilocks it may be any u64. Seeds are always below q.
@@ -18,6 +19,14 @@
 ---@field words? integer[]
 ---@field negative? Twiddle Its negative, where that is cheaper: a butterfly then swaps its results.
 
+---@class Multiplier Where a factor is just a seed, it has no `factor_type` and none of the three after it.
+---@field by_seed fun(x: Residue, seed: string, words?: integer[]): Residue `words` are those of a constant.
+---@field factor_type? string
+---@field factor_literal? fun(words: integer[]): string
+---@field by_factor? fun(x: Residue, factor: string): Residue
+---@field promote? fun(seed: string): string
+---@field cheaper_negative? fun(words: integer[]): integer[]? The words of -w, if that constant multiplies faster.
+
 local bounds = require("rings.bounds")
 
 local GOLDILOCKS = 0xffffffff00000001
@@ -26,8 +35,9 @@ local MINUS_ONE = { sign = -1, negative = ONE }
 
 local function parts(spec, code)
     if spec.word_bytes == 32 then
-        local word, multiplier = require("rings.u256")(spec, code)
-        return word, bounds(word), multiplier
+        local word = require("rings.u256")(spec, code)
+        local range = bounds(word)
+        return word, range, require("rings.u256_products")(word, code, range, spec.reduction)
     end
     local word = require("rings.word")(spec, code)
     if spec.reduction == "solinas" then
@@ -86,9 +96,9 @@ local function add_products(ring, range, multiplier)
         if twiddle.sign then
             return twiddle.sign > 0 and x or range.neg(x)
         elseif twiddle.factor then
-            return multiplier.by_factor(x, twiddle.factor, twiddle.words)
+            return multiplier.by_factor(x, twiddle.factor)
         end
-        return multiplier.by_seed(x, twiddle.seed)
+        return multiplier.by_seed(x, twiddle.seed, twiddle.words)
     end
 
     function ring.butterfly(a, b, twiddle)
@@ -111,7 +121,7 @@ local function add_products(ring, range, multiplier)
     end
 
     function ring.promote(twiddle)
-        return twiddle.factor or multiplier.promote(twiddle.seed)
+        return twiddle.factor or multiplier.promote and multiplier.promote(twiddle.seed) or twiddle.seed
     end
 end
 
@@ -122,7 +132,7 @@ return function(spec, code)
     local word, range, multiplier = parts(spec, code)
     local ring = {
         type = word.type,
-        factor_type = multiplier.factor_type,
+        factor_type = multiplier.factor_type or word.type,
         seed_type = word.type,
         modulus_type = word.modulus_type,
         input = range.input,
@@ -134,7 +144,7 @@ return function(spec, code)
     add_products(ring, range, multiplier)
 
     function ring.factor(expression)
-        return { factor = code:let(ring.factor_type, expression, "w") }
+        return { [multiplier.factor_type and "factor" or "seed"] = code:let(ring.factor_type, expression, "w") }
     end
 
     function ring.seed(expression)
@@ -143,11 +153,11 @@ return function(spec, code)
 
     --- Any constant, from the words of cb_encode_factor and cb_encode_seed.
     function ring.constant(factor, seed)
-        local negative = multiplier.cheaper_negative and multiplier.cheaper_negative(factor)
+        local negative = multiplier.cheaper_negative and multiplier.cheaper_negative(seed)
         return {
-            factor = multiplier.factor_literal(factor),
+            factor = multiplier.factor_type and multiplier.factor_literal(factor),
             seed = word.literal(seed),
-            words = factor,
+            words = seed,
             negative = negative and ring.constant(negative, negative),
         }
     end

@@ -1,13 +1,5 @@
 -- Montgomery's multiplication of words. A twiddle w is stored as w * 2^W mod q, so the product is plain.
 
----@class Multiplier
----@field factor_type string
----@field factor_literal fun(words: integer[]): string
----@field by_factor fun(x: Residue, factor: string, words?: integer[]): Residue `words` are those of a constant.
----@field by_seed fun(x: Residue, seed: string): Residue
----@field promote fun(seed: string): string
----@field cheaper_negative? fun(words: integer[]): integer[]? The words of -w, if that constant multiplies faster.
-
 local Carry = require("rings.carry")
 
 -- With m = x * w / q mod 2^W, the products x * w and m * q have equal low words, and high words below q.
@@ -50,11 +42,5 @@ return function(word)
         return { text = word.call(used, name, x.text, w, word.multiple(1), word.modulus("inverse")), bound = bound }
     end
 
-    return {
-        factor_type = word.type,
-        factor_literal = word.literal,
-        by_factor = multiply,
-        by_seed = multiply,
-        promote = tostring,
-    }
+    return { by_seed = multiply }
 end

@@ -1,4 +1,4 @@
--- Residues in eight 32-bit limbs, for a constant modulus below 2^255, with Montgomery's multiplication.
+-- Residues in eight 32-bit limbs, for a constant modulus below 2^255.
 
 local Carry = require("rings.carry")
 
@@ -18,10 +18,10 @@ local function limbs_of(name)
     return limbs
 end
 
-local function split(words)
+local function split(words, first)
     local limbs = {}
     for i = 1, LIMBS do
-        limbs[i] = Carry.halves(words[(i + 1) // 2])[2 - i % 2]
+        limbs[i] = Carry.halves(words[(first or 1) + (i - 1) // 2])[2 - i % 2]
     end
     return limbs
 end
@@ -66,64 +66,33 @@ DEVICE U256 u256_trim(U256 x, U256 m)
 }]]):format(p:text(outputs, results)) }
 end
 
--- Adds factor * row[first], factor * row[first + 2], ... to `sum`, whose limbs pair up under those products.
-local function add_alternate(p, sum, factor, row, first)
-    for i = 1, LIMBS, 2 do
-        sum[i], sum[i + 1] = p:wide(factor, row[first + i - 1], sum[i], sum[i + 1])
-    end
-end
-
--- The running total is even + 2^32 * odd, so that every product falls on an aligned pair of limbs and a row is
--- two chains of wide instructions. It stays below 2q * 2^32, so `odd` never carries out.
-local function add_row(p, even, odd, factor, row)
-    add_alternate(p, odd, factor, row, 2)
-    add_alternate(p:start(), even, factor, row, 1)
-    odd[LIMBS] = p:add(odd[LIMBS], 0)
-end
-
-local function montgomery_helper(q, minus_inverse)
-    local p, x, w = Carry.new(), limbs_of("x"), limbs_of("w")
-    local even, odd = { 0, 0, 0, 0, 0, 0, 0, 0 }, { 0, 0, 0, 0, 0, 0, 0, 0 }
-    for i = 1, LIMBS do
-        p:start()
-        if i > 1 then
-            -- Dropping the zero limb swaps the roles. One limb is left over, and its carry opens the next chain.
-            odd[1] = p:add(odd[1], even[2])
-            even, odd = odd, { even[3], even[4], even[5], even[6], even[7], even[8], 0, 0 }
-        end
-        add_row(p, even, odd, x[i], w)
-        local m = p:start():low(even[1], minus_inverse, 0)
-        add_row(p:start(), even, odd, m, q)
-    end
-    -- One shared copy: inlined, a kernel would take many seconds to compile and overflow the instruction cache.
-    local head = "// x * w / 2^256 mod q, below 2q, for any x.\n"
-        .. "static __device__ __noinline__ U256 u256_montgomery(U256 x, U256 w)"
-    return helper(head, p, p:chain("add", odd, { table.unpack(even, 2) }))
-end
-
 ---@param spec ModularSpec
 ---@param code Code
----@return Word, Multiplier
+---@return Word
 return function(spec, code)
     local q = split(spec.modulus)
     local add, sub, trim = chain_helper("add"), chain_helper("sub"), trim_helper()
-    local montgomery = montgomery_helper(q, -spec.modulus[5] & LIMB)
-    local word = { type = "U256", zero = "U256{}", limit = 2 }
+    local word = { type = "U256", zero = "U256{}", limit = 2, limbs_of = limbs_of, helper = helper }
+    word.q, word.inverse = q, split(spec.modulus, 5)
     code:use(TYPE)
     while word.limit < LOOSEST and times(q, word.limit + 1) do
         word.limit = word.limit + 1
     end
 
+    word.spare = LIMB - times(q, word.limit)[LIMBS] -- the top limb of the room above the loosest bound
+
     local function call(used, name, a, b)
         code:use(used)
         return code:let("U256", ("%s(%s, %s)"):format(name, a, b))
     end
+    word.call = call
+
     local function multiple(k)
         return code:let("U256", literal(times(q, k)), "q")
     end
 
-    function word.literal(words)
-        return literal(split(words))
+    function word.literal(words, first)
+        return literal(split(words, first))
     end
 
     function word.add(a, b)
@@ -143,15 +112,5 @@ return function(spec, code)
         return ("(%s).limb[0] == 1"):format(x)
     end
 
-    local function multiply(x, w)
-        return { text = call(montgomery, "u256_montgomery", x.text, w), bound = 2 }
-    end
-
-    return word, {
-        factor_type = word.type,
-        factor_literal = word.literal,
-        by_factor = multiply,
-        by_seed = multiply,
-        promote = tostring,
-    }
+    return word
 end

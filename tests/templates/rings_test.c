@@ -39,10 +39,12 @@ static const struct {
     {"n=2 modulus=3,9223372036854775837,18446744073709551557", CB_REDUCE_MONTGOMERY},
     {"n=64 modulus=goldilocks", CB_REDUCE_SOLINAS},
     {"n=4 modulus=goldilocks", CB_REDUCE_MONTGOMERY},
-    {"n=4 modulus=bn254", CB_REDUCE_MONTGOMERY},
+    {"n=4 modulus=bn254", CB_REDUCE_SHOUP},
     {"n=2 modulus=bls12-381", CB_REDUCE_MONTGOMERY},
+    {"n=2 modulus=0x7fffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffed wrap=negacyclic",
+     CB_REDUCE_SHOUP},
     {"n=2 modulus=0x800000000000011000000000000000000000000000000000000000000000001 wrap=negacyclic",
-     CB_REDUCE_MONTGOMERY},
+     CB_REDUCE_SHOUP},
 };
 
 /* Slots count from one, and zero is none. */
