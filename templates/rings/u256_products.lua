@@ -35,6 +35,15 @@ local function add_row(p, even, odd, factor, row)
     odd[LIMBS] = p:add(odd[LIMBS], 0)
 end
 
+-- -limb / q mod 2^32, the multiple of q that clears the limb.
+local function cancelling(p, limb, inverse)
+    if inverse ~= 1 then
+        return p:start():low(limb, -inverse & LIMB, 0)
+    end
+    -- ptxas folds a plain negation into the low products, which splits their pairs. One with a borrow stays.
+    return p:chain("sub", { 0, 0 }, { limb })[1]
+end
+
 local function montgomery_helper(word)
     local p, x, w = Carry.new(), word.limbs_of("x"), word.limbs_of("w")
     local even, odd = { 0, 0, 0, 0, 0, 0, 0, 0 }, { 0, 0, 0, 0, 0, 0, 0, 0 }
@@ -46,7 +55,7 @@ local function montgomery_helper(word)
             even, odd = odd, { even[3], even[4], even[5], even[6], even[7], even[8], 0, 0 }
         end
         add_row(p, even, odd, x[i], w)
-        local m = p:start():low(even[1], -word.inverse[1] & LIMB, 0)
+        local m = cancelling(p, even[1], word.inverse[1])
         add_row(p:start(), even, odd, m, word.q)
     end
     local head = "// x * w / 2^256 mod q, below 2q, for any x.\n" .. SHARED .. "u256_montgomery(U256 x, U256 w)"
