@@ -39,6 +39,14 @@ static cb_status load(tune_bench *bench, const tune_case *problem)
     return CB_OK;
 }
 
+static void attach(cb_buffer *buffer, char **at)
+{
+    if (!buffer->data)
+        return;
+    buffer->data = *at;
+    *at += buffer->size + 1;
+}
+
 /* The recipe's buffers point into the compiler's answer. */
 static cb_recipe unpack(char *answer)
 {
@@ -46,12 +54,9 @@ static cb_recipe unpack(char *answer)
     memcpy(&head, answer, sizeof head);
     char *at = answer + sizeof head;
     at += strlen(at) + 1;
-    cb_buffer *buffers[] = {&head.recipe.mapping, &head.recipe.tables, &head.recipe.image};
-    for (size_t i = 0; i < CB_COUNT(buffers); i++)
-        if (buffers[i]->data) {
-            buffers[i]->data = at;
-            at += buffers[i]->size + 1;
-        }
+    attach(&head.recipe.mapping, &at);
+    attach(&head.recipe.tables, &at);
+    attach(&head.recipe.image, &at);
     return head.recipe;
 }
 

@@ -147,10 +147,9 @@ void tune_report(const tune_run *run, tune_case *problem)
     else if (!timed && !failed)
         printf("; the time ran out before it");
     printf("\n");
-    const cli_point *best = tune_winner(problem);
-    if (best && !run->listed)
-        print_point(problem, best);
-    for (size_t i = 0; run->listed && i < search->count; i++)
-        if (search->points[i].state == CLI_TIMED)
+    size_t leaders[CLI_LEADERS] = {CLI_NO_POINT};
+    cli_search_leaders(search, leaders);
+    for (size_t i = 0; i < search->count; i++)
+        if (run->listed ? search->points[i].state == CLI_TIMED : i == leaders[0])
             print_point(problem, &search->points[i]);
 }
