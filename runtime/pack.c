@@ -3,6 +3,7 @@
 #include "device.h"
 #include "error.h"
 #include "file.h"
+#include "outline.h"
 #include "words.h"
 
 #include <math.h>
@@ -132,10 +133,32 @@ const char *cb_pack_contents(const cb_pack *pack)
     return pack ? pack->contents.data : "";
 }
 
-cb_status cb_pack_read_recipes(const cb_pack_entry *entry, cb_recipe recipes[CB_MAX_RECIPES])
+static cb_status read_recipes(const cb_pack_entry *entry, cb_recipe recipes[CB_MAX_RECIPES])
 {
     for (unsigned i = 0; i < entry->recipe_count; i++)
         CB_TRY(cb_recipe_read(&recipes[i], entry->recipes[i].data, entry->recipes[i].size));
+    return CB_OK;
+}
+
+static bool has_shape(const cb_pack_entry *entry, const cb_buffer *shape)
+{
+    return entry->shape.size == shape->size && !shape->failed &&
+           memcmp(entry->shape.data, shape->data, shape->size) == 0;
+}
+
+cb_status cb_pack_check_entry(const cb_pack_entry *entry, cb_recipe recipes[CB_MAX_RECIPES])
+{
+    cb_problem problem;
+    cb_outline outline;
+    CB_TRY(cb_problem_parse(&problem, entry->problem.data, entry->problem.size));
+    CB_TRY(read_recipes(entry, recipes));
+    CB_TRY(cb_outline_make(&outline, &problem, recipes, entry->recipe_count));
+    cb_buffer shape = {0};
+    cb_problem_print_shape(&shape, &problem);
+    const bool reachable = has_shape(entry, &shape);
+    cb_buffer_free(&shape);
+    if (!reachable)
+        return cb_refuse("its problem would not find it: build the pack again");
     return CB_OK;
 }
 
@@ -172,8 +195,7 @@ static cb_status find(const cb_pack *pack, const cb_problem *problem, cb_target 
     *best = NULL;
     for (size_t i = 0; i < pack->count && status == CB_OK; i++) {
         const cb_pack_entry *entry = &pack->entries[i];
-        if (entry->target == target && entry->shape.size == shape.size &&
-            memcmp(entry->shape.data, shape.data, shape.size) == 0 &&
+        if (entry->target == target && has_shape(entry, &shape) &&
             (!*best ||
              distance(entry->batch, problem->batch[0]) < distance((*best)->batch, problem->batch[0])))
             *best = entry;
@@ -188,7 +210,7 @@ static cb_status plan_from(cb_plan **plan, const cb_pack *pack, const cb_problem
 {
     const cb_pack_entry *entry = NULL;
     CB_TRY(find(pack, problem, options->device->target, &entry));
-    CB_TRY(cb_pack_read_recipes(entry, recipes));
+    CB_TRY(read_recipes(entry, recipes));
     for (unsigned i = 0; i < entry->recipe_count; i++) {
         if (options->flags & CB_PLAN_TUNED_ONLY && recipes[i].origin == CB_ORIGIN_MODEL)
             return cb_fail(CB_ERROR_NOT_FOUND,

@@ -26,8 +26,9 @@ extern const cb_format cb_pack_format;
 /* A pack is its entries, one after another, sealed with cb_pack_format. */
 void cb_pack_add(cb_buffer *body, cb_target target, const cb_problem *problem, const cb_recipe *recipes,
                  unsigned count);
-/* Reads and checks an entry's recipes. `recipes` must be zero, and the caller frees them whatever happens. */
-cb_status cb_pack_read_recipes(const cb_pack_entry *entry, cb_recipe recipes[CB_MAX_RECIPES]);
+/* Reads an entry's recipes, and checks all that needs no device. `recipes` must be zero, and the caller frees
+ * them whatever happens. */
+cb_status cb_pack_check_entry(const cb_pack_entry *entry, cb_recipe recipes[CB_MAX_RECIPES]);
 
 /* As cb_plan_from_pack, from a parsed problem. */
 cb_status cb_pack_plan(cb_plan **plan, const cb_pack *pack, const cb_problem *problem,

@@ -2,11 +2,19 @@ check_dep = dependency('check', required: false)
 fftw_dep = dependency('fftw3l', required: false)
 gmp_dep = dependency('gmp', required: false)
 
+subdir('runtime/mock')
+
 # Each line is a Check program, tests/<name>.c, and what it links beside the runtime. One whose
 # dependency is missing is reported as skipped.
 programs = {
   # runtime
   'runtime/buffer_test': [],
+  'runtime/cache_test': [],
+  'runtime/cache_threads_test': [],
+  'runtime/compiler_nvrtc_test': [],
+  'runtime/device_test': [],
+  'runtime/executor_test': [],
+  'runtime/pack_test': [],
 
   # problems and fields
   'gen/field_test': [gen_dep, gmp_dep],

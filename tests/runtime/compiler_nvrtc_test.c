@@ -1,0 +1,144 @@
+#include "comma_locale.h"
+#include "file.h"
+#include "nvrtc.h"
+
+#include <dlfcn.h>
+
+static const char lean[] = "extern \"C\" __global__ void lean(float *x) { x[threadIdx.x] *= 1.625f; }\n";
+static const char greedy[] =
+    "extern \"C\" __global__ void __launch_bounds__(1024, 2) lean_not(float *x) {\n"
+    "    float v[64];\n"
+    "    _Pragma(\"unroll\") for (int i = 0; i < 64; i++) v[i] = x[i * 999 + threadIdx.x];\n"
+    "    __syncthreads();\n"
+    "    _Pragma(\"unroll\") for (int i = 0; i < 64; i++) x[i * 77 + threadIdx.x] = v[i];\n"
+    "}\n";
+
+static const char *need_nvrtc(void)
+{
+    static char path[PATH_MAX];
+    if (cb_nvrtc_locate(90, path) != CB_OK)
+        test_skip("no NVRTC");
+    return path;
+}
+
+START_TEST(targets_have_names)
+{
+    cb_target target = 1;
+    assert_ok(cb_target_parse(&target, "sm_120"));
+    ck_assert_str_eq(cb_target_name(target).text, "sm_120");
+    assert_ok(cb_target_parse(&target, "HOST"));
+    ck_assert_uint_eq(target, CB_TARGET_HOST);
+    assert_fails(cb_target_parse(&target, "sm_90 -G"), CB_ERROR_INPUT, "like \"sm_90\"");
+    assert_fails(cb_target_parse(&target, "sm"), CB_ERROR_INPUT, "like \"sm_90\"");
+}
+END_TEST
+
+START_TEST(reports_registers_and_spills)
+{
+    need_nvrtc();
+    cb_buffer source = {0}, image = {0}, report = {0};
+    cb_usage usage;
+    cb_print(&source, "%s%s", greedy, lean);
+    assert_ok(cb_compile(source.data, 90, &image, &report));
+    ck_assert_mem_eq(image.data, "\177ELF", 4);
+    ck_assert(cb_report_usage(&report, "lean", &usage));
+    ck_assert(usage.registers > 0 && usage.registers < 20 && !usage.spill_bytes && !usage.stack_bytes);
+    ck_assert(cb_report_usage(&report, "lean_not", &usage));
+    ck_assert(usage.registers == 32 && usage.spill_bytes >= 256 && usage.stack_bytes >= 128);
+    ck_assert(!cb_report_usage(&report, "lea", &usage));
+    cb_buffer_free(&source);
+    cb_buffer_free(&image);
+    cb_buffer_free(&report);
+}
+END_TEST
+
+START_TEST(failures_name_their_cause)
+{
+    need_nvrtc();
+    cb_buffer image = {0};
+    assert_fails(cb_compile("int x = undeclared;", 90, &image, NULL), CB_ERROR_COMPILER, "undeclared");
+    assert_fails(cb_compile("#include <cuda_fp16.h>", 90, &image, NULL), CB_ERROR_COMPILER, "cuda_fp16.h");
+    assert_fails(cb_compile(lean, 999, &image, NULL), CB_ERROR_COMPILER, "sm_90");
+}
+END_TEST
+
+START_TEST(no_nvrtc)
+{
+    cb_buffer text = {0};
+    setenv("CBGEN_NVRTC", test_folder(), 1);
+    assert_fails(cb_compiler_identity(90, &text), CB_ERROR_COMPILER, "no NVRTC");
+    assert_fails(cb_compile(lean, 90, &text, NULL), CB_ERROR_COMPILER, test_folder());
+    assert_ok(cb_write_file(test_path("libnvrtc.so.13"), "text", 4));
+    assert_fails(cb_compile(lean, 90, &text, NULL), CB_ERROR_COMPILER, "cannot load NVRTC");
+    cb_buffer_free(&text);
+}
+END_TEST
+
+START_TEST(finds_the_release_for_the_target_in_a_wheel)
+{
+    static const char *const files[] = {
+        "[env]/lib/python3.12/site-packages/nvidia/cu13/lib/libnvrtc.so.13",
+        "[env]/lib/python3.12/site-packages/nvidia/cuda_nvrtc/lib/libnvrtc.so.12"};
+    char path[PATH_MAX];
+    for (size_t i = 0; i < 2; i++) {
+        assert_ok(cb_make_folder(test_path(files[i]), 0700));
+        ck_assert_int_eq(rmdir(test_path(files[i])), 0);
+        assert_ok(cb_write_file(test_path(files[i]), "", 0));
+    }
+    setenv("CBGEN_NVRTC", test_path("[env]"), 1);
+    assert_ok(cb_nvrtc_locate(90, path));
+    assert_contains(path, files[0]);
+    assert_ok(cb_nvrtc_locate(70, path));
+    assert_contains(path, files[1]);
+}
+END_TEST
+
+START_TEST(leaves_the_process_alone)
+{
+    const char *path = need_nvrtc();
+    cb_buffer identity = {0}, plain = {0}, comma = {0};
+    assert_ok(cb_compiler_identity(90, &identity));
+    assert_contains(identity.data, path);
+    ck_assert_ptr_null(dlopen(path, RTLD_LAZY | RTLD_NOLOAD));
+
+    assert_ok(cb_compile(lean, 90, &plain, NULL));
+    use_comma_locale();
+    assert_ok(cb_compile(lean, 90, &comma, NULL));
+    ck_assert(plain.size == comma.size && memcmp(plain.data, comma.data, plain.size) == 0);
+    ck_assert_str_eq(localeconv()->decimal_point, ",");
+    ck_assert_ptr_null(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD));
+    cb_buffer_free(&identity);
+    cb_buffer_free(&plain);
+    cb_buffer_free(&comma);
+}
+END_TEST
+
+/* The set-up script fetches this wheel, which no search path of the loader knows. */
+START_TEST(release_12_serves_sm_70)
+{
+    const char *folder = getenv("CBGEN_TEST_NVRTC_12");
+    char path[PATH_MAX];
+    setenv("CBGEN_NVRTC", folder ? folder : SOURCE_ROOT "/.deps/nvrtc-12", 1);
+    if (cb_nvrtc_locate(70, path) != CB_OK)
+        test_skip("no NVRTC 12");
+    cb_buffer image = {0}, report = {0};
+    cb_usage usage;
+    assert_ok(cb_compile(lean, 70, &image, &report));
+    assert_contains(report.data, "sm_70");
+    ck_assert(cb_report_usage(&report, "lean", &usage) && usage.registers);
+    assert_ok(cb_compile(lean, 90, &image, NULL));
+    cb_buffer_free(&image);
+    cb_buffer_free(&report);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, targets_have_names);
+    tcase_add_test(tests, reports_registers_and_spills);
+    tcase_add_test(tests, failures_name_their_cause);
+    tcase_add_test(tests, no_nvrtc);
+    tcase_add_test(tests, finds_the_release_for_the_target_in_a_wheel);
+    tcase_add_test(tests, leaves_the_process_alone);
+    tcase_add_test(tests, release_12_serves_sm_70);
+}

@@ -1,0 +1,158 @@
+/* Each function must have the type that the toolkit gives to the version it is listed under. */
+#include "state.h"
+
+#include <cudaTypedefs.h>
+#include <stdio.h>
+#include <string.h>
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+// NOLINTBEGIN(misc-unused-parameters)
+
+mock_state mock = {.clusters_resident = 7, .shared_allowed = 48 << 10};
+
+static void *below[4];
+
+static CUresult stream_call(void)
+{
+    mock.calls++;
+    if (!mock.current)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    return mock.calls_until_failure && !--mock.calls_until_failure ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
+}
+
+/* As if some thread were always capturing. */
+static CUresult unsafe_call(void)
+{
+    return mock.capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED ? stream_call()
+                                                               : CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+}
+
+static CUresult create(void *handle)
+{
+    const CUresult result = unsafe_call();
+    if (result == CUDA_SUCCESS)
+        memcpy(handle, &(size_t){(size_t)++mock.resources << 32}, sizeof(size_t));
+    return result;
+}
+
+static CUresult destroy(void)
+{
+    mock.resources -= mock.current && mock.capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED;
+    return CUDA_SUCCESS;
+}
+
+static int attribute_of(CUdevice_attribute attribute)
+{
+    static const int values[CU_DEVICE_ATTRIBUTE_MAX] = {
+        [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = 9,
+        [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = 132,
+        [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = 1024,
+        [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN] = 232448,
+        [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR] = 2048,
+        [CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR] = 32,
+        [CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR] = 65536,
+        [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR] = 233472,
+        [CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE] = 52428800,
+        [CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH] = 1,
+    };
+    if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
+        return 0;
+    return values[attribute] ? values[attribute] : -1;
+}
+
+static CUresult set_attribute(CUfunction_attribute attribute, int value)
+{
+    if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+        mock.shared_allowed = value;
+    if (attribute == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)
+        mock.large_clusters_allowed = value;
+    return stream_call();
+}
+
+static CUresult take_shape(const CUlaunchConfig *shape)
+{
+    const CUlaunchAttribute *cluster = shape->numAttrs ? shape->attrs : NULL;
+    mock.launch.context = mock.current;
+    mock.launch.stream = shape->hStream;
+    mock.launch.blocks = shape->gridDimX * shape->gridDimY * shape->gridDimZ;
+    mock.launch.threads = shape->blockDimX * shape->blockDimY * shape->blockDimZ;
+    mock.launch.shared_bytes = shape->sharedMemBytes;
+    mock.launch.cluster = 1;
+    if (cluster && cluster->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+        mock.launch.cluster =
+            cluster->value.clusterDim.x * cluster->value.clusterDim.y * cluster->value.clusterDim.z;
+    if (shape->sharedMemBytes > (unsigned)mock.shared_allowed || shape->gridDimX % mock.launch.cluster ||
+        (mock.launch.cluster > 8 && !mock.large_clusters_allowed))
+        return CUDA_ERROR_INVALID_VALUE;
+    return stream_call();
+}
+
+static CUresult exchange_mode(CUstreamCaptureMode *mode)
+{
+    const int old = mock.capture_mode;
+    mock.capture_mode = (int)*mode;
+    *mode = (CUstreamCaptureMode)old;
+    return CUDA_SUCCESS;
+}
+
+// clang-format off
+#define FUNCTIONS(X) \
+    X(cuInit, 2000, (unsigned flags), (CUresult)mock.init_result) \
+    X(cuDriverGetVersion, 2020, (int *version), *version = 12040, CUDA_SUCCESS) \
+    X(cuGetErrorString, 6000, (CUresult error, const char **text), *text = "mock failure", CUDA_SUCCESS) \
+    X(cuDeviceGet, 2000, (CUdevice *gpu, int ordinal), *gpu = ordinal, CUDA_SUCCESS) \
+    X(cuDeviceGetCount, 2000, (int *count), *count = 1, CUDA_SUCCESS) \
+    X(cuDeviceGetName, 2000, (char *name, int room, CUdevice gpu), snprintf(name, (size_t)room, "mock"), CUDA_SUCCESS) \
+    X(cuDeviceGetAttribute, 2000, (int *value, CUdevice_attribute key, CUdevice gpu), *value = attribute_of(key), CUDA_SUCCESS) \
+    X(cuDeviceTotalMem, 3020, (size_t *bytes, CUdevice gpu), *bytes = (size_t)80 << 30, CUDA_SUCCESS) \
+    X(cuDevicePrimaryCtxRetain, 7000, (CUcontext *context, CUdevice gpu), *context = (CUcontext)&mock, CUDA_SUCCESS) \
+    X(cuCtxGetCurrent, 4000, (CUcontext *context), *context = mock.current, CUDA_SUCCESS) \
+    X(cuCtxGetDevice, 2000, (CUdevice *gpu), *gpu = 0, stream_call()) \
+    X(cuCtxPushCurrent, 4000, (CUcontext context), below[mock.pushes++] = mock.current, mock.current = context, CUDA_SUCCESS) \
+    X(cuCtxPopCurrent, 4000, (CUcontext *context), mock.current = below[--mock.pushes], CUDA_SUCCESS) \
+    X(cuThreadExchangeStreamCaptureMode, 10010, (CUstreamCaptureMode *mode), exchange_mode(mode)) \
+    X(cuMemAlloc, 3020, (CUdeviceptr *memory, size_t bytes), create(memory)) \
+    X(cuMemFree, 3020, (CUdeviceptr memory), destroy()) \
+    X(cuMemcpyHtoDAsync, 3020, (CUdeviceptr to, const void *from, size_t bytes, CUstream stream), stream_call()) \
+    X(cuMemcpyDtoHAsync, 3020, (void *to, CUdeviceptr from, size_t bytes, CUstream stream), stream_call()) \
+    X(cuMemcpyDtoDAsync, 3020, (CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream), stream_call()) \
+    X(cuMemsetD8Async, 3020, (CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream), stream_call()) \
+    X(cuStreamCreate, 2000, (CUstream *stream, unsigned flags), flags == CU_STREAM_NON_BLOCKING ? create(stream) : CUDA_ERROR_INVALID_VALUE) \
+    X(cuStreamDestroy, 4000, (CUstream stream), destroy()) \
+    X(cuStreamSynchronize, 2000, (CUstream stream), unsafe_call()) \
+    X(cuEventCreate, 2000, (CUevent *event, unsigned flags), create(event)) \
+    X(cuEventRecord, 2000, (CUevent event, CUstream stream), stream_call()) \
+    X(cuEventSynchronize, 2000, (CUevent event), unsafe_call()) \
+    X(cuEventElapsedTime, 2000, (float *milliseconds, CUevent start, CUevent end), *milliseconds = 250, stream_call()) \
+    X(cuEventDestroy, 4000, (CUevent event), destroy()) \
+    X(cuModuleLoadData, 2000, (CUmodule *module, const void *image), create(module)) \
+    X(cuModuleUnload, 2000, (CUmodule module), destroy()) \
+    X(cuModuleGetFunction, 2000, (CUfunction *kernel, CUmodule module, const char *name), *kernel = (CUfunction)module, unsafe_call()) \
+    X(cuFuncGetAttribute, 2020, (int *value, CUfunction_attribute key, CUfunction kernel), *value = mock.shared_allowed, stream_call()) \
+    X(cuFuncSetAttribute, 9000, (CUfunction kernel, CUfunction_attribute key, int value), set_attribute(key, value)) \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050, (int *blocks, CUfunction kernel, int threads, size_t bytes), *blocks = 2, stream_call()) \
+    X(cuOccupancyMaxActiveClusters, 11070, (int *clusters, CUfunction kernel, const CUlaunchConfig *shape), *clusters = mock.clusters_resident, take_shape(shape)) \
+    X(cuLaunchKernelEx, 11060, (const CUlaunchConfig *shape, CUfunction kernel, void **arguments, void **extra), take_shape(shape))
+// clang-format on
+
+#define DEFINE(name, version, parameters, ...) \
+    static CUresult mock_##name parameters     \
+    {                                          \
+        return __VA_ARGS__;                    \
+    }
+FUNCTIONS(DEFINE)
+
+CUresult cuGetProcAddress_v2(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags,
+                             CUdriverProcAddressQueryResult *symbolStatus)
+{
+    *pfn = NULL;
+    if (flags != CU_GET_PROC_ADDRESS_LEGACY_STREAM ||
+        (mock.missing_symbol && !strcmp(symbol, mock.missing_symbol)))
+        return CUDA_SUCCESS;
+#define OFFER(name, version, ...)                           \
+    if (cudaVersion == (version) && !strcmp(symbol, #name)) \
+        *pfn = (void *)_Generic(&mock_##name, PFN_##name##_v##version : mock_##name);
+    FUNCTIONS(OFFER)
+    return CUDA_SUCCESS;
+}
+// NOLINTEND(misc-unused-parameters)
