@@ -12,6 +12,8 @@
     X(bench) \
     X(tune) \
     X(probe) \
+    X(emit) \
+    X(pack) \
     X(cache) \
     /* end */
 // clang-format on

@@ -11,12 +11,16 @@ cli_sources = files(
   'counters.c',
   'counters_summary.c',
   'cufft.c',
+  'emit.c',
+  'emit_text.c',
   'explain.c',
   'files.c',
   'harness.c',
   'measure.c',
   'options.c',
   'probe.c',
+  'pack.c',
+  'pack_list.c',
   'problems.c',
   'progress.c',
   'runner.c',
@@ -41,6 +45,10 @@ cli_sources += custom_target(input: files('check/inspect.cu', 'check/inspect.h')
 
 cli_sources += custom_target(input: files('probe.cu'), output: 'probe_files.c',
   command: [embed, '@OUTPUT@', 'cli_probe_files', meson.current_source_dir(), '@INPUT@'])
+
+cli_sources += custom_target(output: 'emitted_files.c',
+  input: files('emitted/header.h.in', 'emitted/source.cu.in', '../../runtime/executor.h', '../../runtime/launch.h'),
+  command: [embed, '@OUTPUT@', 'cli_emitted_files', meson.project_source_root(), '@INPUT@'])
 
 suite_folder = meson.project_source_root() / 'descriptors/suites'
 cli_sources += custom_target(output: 'suite_files.c',
