@@ -1,6 +1,7 @@
 check_dep = dependency('check', required: false)
 fftw_dep = dependency('fftw3l', required: false)
 gmp_dep = dependency('gmp', required: false)
+truth_dep = declare_dependency(sources: 'command/truth.c')
 
 subdir('runtime/mock')
 
@@ -29,6 +30,8 @@ programs = {
   'gen/profile_test': [gen_dep],
 
   # command
+  'command/harness_test': [cli_dep],
+  'command/oracle_test': [cli_dep, truth_dep, fftw_dep, gmp_dep],
 
   # emulator
   'emulator/emulator_test': [],
