@@ -32,14 +32,15 @@ static const char source[] =
     "#define KERNEL(i) extern \"C\" __global__ void fault##i(const Arguments a) { run(a, i); }\n"
     "KERNEL(0) KERNEL(1) KERNEL(2) KERNEL(3) KERNEL(4) KERNEL(5) KERNEL(6)\n";
 
-static const char *const faults[] = {NULL,       "output 3 of transform", "differ at position 5",
-                                     "around",   "input was changed",     "nan",
-                                     "output 15 of transform 0"};
+static const char *const faults[] = {
+    NULL,  "output 3 of transform",   "differ at position 5", "around", "input was changed",
+    "nan", "output 15 of transform 0"};
 
 static const char *const layouts[] = {"wht n=16", "wht n=16 istride=-2 ostride=3 odist=50",
                                       "wht n=16 place=in dist=17", "wht n=16 idist=4"};
 
-static cb_plan *faulty_plan(cb_device *device, const cb_problem *problem, const cb_buffer *image, size_t fault)
+static cb_plan *faulty_plan(cb_device *device, const cb_problem *problem, const cb_buffer *image,
+                            size_t fault)
 {
     cb_recipe recipe = {.origin = CB_ORIGIN_GIVEN, .round = BATCH, .work_bytes = 256, .launch_count = 1};
     recipe.image = *image;

@@ -44,7 +44,8 @@ static long double real_entry(const cb_problem *problem, size_t k, size_t j)
     for (unsigned s = 0; cb_problem_length(problem) >> s > 1; s++) {
         const double *m = problem->matrices[s], adjugate[] = {m[3], -m[1], -m[2], m[0]};
         const size_t at = 2 * (k >> s & 1) + (j >> s & 1);
-        entry *= problem->inverse ? adjugate[at] / ((long double)m[0] * m[3] - (long double)m[1] * m[2]) : m[at];
+        entry *=
+            problem->inverse ? adjugate[at] / ((long double)m[0] * m[3] - (long double)m[1] * m[2]) : m[at];
     }
     return entry;
 }

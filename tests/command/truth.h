@@ -8,8 +8,8 @@ typedef struct truth {
     cb_problem problem;
     uint64_t batch;
     size_t in_bytes, out_bytes;
-    void *in;            /* random */
-    void *out;           /* rounded to f32 or f64, or exact */
+    void *in;               /* random */
+    void *out;              /* rounded to f32 or f64, or exact */
     long double *unrounded; /* the same numbers, for floating-point types */
 } truth;
 

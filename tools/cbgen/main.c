@@ -7,13 +7,15 @@
 /* Each is defined as cli_<name>_command in the file of its name. */
 // clang-format off
 #define COMMANDS(X) \
+    X(run) \
     X(explain) \
     X(verify) \
     X(bench) \
-    X(tune) \
-    X(probe) \
     X(emit) \
     X(pack) \
+    X(tune) \
+    X(probe) \
+    X(list) \
     X(cache) \
     /* end */
 // clang-format on

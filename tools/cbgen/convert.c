@@ -1,0 +1,202 @@
+#include "convert.h"
+
+#include "check/inspect.h"
+#include "error.h"
+#include "problem_keys.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+static bool is_integer(cli_dtype dtype)
+{
+    return dtype.kind == 'b' || dtype.kind == 'i' || dtype.kind == 'u';
+}
+
+/* NumPy has no bf16, so files hold its bits. */
+static bool holds_bf16(cli_dtype dtype, cb_type type)
+{
+    return dtype.kind == 'V' || (type == CB_BF16 && dtype.kind == 'u' && dtype.bytes == 2);
+}
+
+static bool ends_in(const cli_array *file, uint64_t length)
+{
+    return file->rank > 1 && file->shape[file->rank - 1] == length;
+}
+
+static cb_type float_type(cli_dtype dtype)
+{
+    const unsigned bytes = dtype.bytes / (dtype.kind == 'c' ? 2 : 1);
+    if (bytes == 2)
+        return dtype.kind == 'f' ? CB_F16 : CB_BF16;
+    return bytes == 4 ? CB_F32 : CB_F64;
+}
+
+cb_type cli_implied_type(const cb_problem *problem, const cli_array *file)
+{
+    const cli_dtype dtype = file->dtype;
+    if (problem->limbs)
+        return cb_default_type(problem) == CB_U32 && dtype.bytes == 8 ? CB_U64 : cb_default_type(problem);
+    if (!is_integer(dtype))
+        return problem->op == CB_FFT && dtype.bytes == 2 && !ends_in(file, 2) ? CB_F32 : float_type(dtype);
+    if (problem->op == CB_FFT || problem->op == CB_MATRIX)
+        return CB_F64;
+    if (dtype.bytes == 8)
+        return CB_U64;
+    return dtype.kind == 'u' && dtype.bytes == 4 ? CB_U32 : CB_I32;
+}
+
+unsigned cli_parts_axis(cb_operator op, cb_type type, const cli_array *file)
+{
+    if (type == CB_U256)
+        return 4;
+    const bool half = holds_bf16(file->dtype, type) || (file->dtype.kind == 'f' && file->dtype.bytes == 2);
+    return op == CB_FFT && half && ends_in(file, 2) ? 2 : 1;
+}
+
+/* A long double holds every 64-bit integer, so one path serves all dtypes. */
+static long double read_part(const cli_array *file, cb_type type, size_t index)
+{
+    const cli_dtype dtype = file->dtype;
+    const size_t bytes = dtype.bytes / (dtype.kind == 'c' ? 2 : 1);
+    uint64_t word = 0;
+    memcpy(&word, file->data.data + index * bytes, bytes);
+    if (!is_integer(dtype) || holds_bf16(dtype, type))
+        return cli_decode(float_type(dtype), word);
+    if (dtype.kind == 'b')
+        return word != 0;
+    const uint64_t sign = dtype.kind == 'i' ? UINT64_C(1) << (8 * bytes - 1) : 0;
+    return (long double)(word & ~sign) - (long double)(word & sign);
+}
+
+/* To nearest, ties to even, with `digits` stored bits of mantissa. */
+static uint64_t encode_half(long double value, int digits)
+{
+    const int bias = (1 << (14 - digits)) - 1;
+    const uint64_t infinity = (uint64_t)(2 * bias + 1) << digits, sign = signbit(value) ? 0x8000 : 0;
+    if (!isfinite(value))
+        return sign | (isnan(value) ? 0x7fff : infinity);
+    const int exponent = value == 0 || ilogbl(value) < 1 - bias ? 1 - bias : ilogbl(value);
+    const uint64_t steps = (uint64_t)nearbyintl(ldexpl(fabsl(value), digits - exponent));
+    const uint64_t bits = ((uint64_t)(exponent + bias - 1) << digits) + steps;
+    return sign | (bits < infinity ? bits : infinity);
+}
+
+/* False if the type cannot hold the value. Wrapping 64-bit words also stand for signed ones. */
+static bool encode(long double value, cb_type type, bool wraps, uint64_t *word)
+{
+    if (!cb_type_is_float(type)) {
+        *word = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
+        if (type == CB_I32)
+            return value >= INT32_MIN && value <= INT32_MAX;
+        return (value >= 0 || (wraps && type == CB_U64)) && (type != CB_U32 || value <= UINT32_MAX);
+    }
+    cli_bits bits = {0};
+    if (type == CB_F64)
+        bits.f64 = (double)value;
+    else if (type == CB_F32)
+        bits.f32 = (float)value;
+    else
+        bits.u64 = encode_half(value, type == CB_F16 ? 10 : 7);
+    *word = bits.u64;
+    return !isfinite(value) || isfinite(cli_decode(type, *word));
+}
+
+static cb_status check_kind(const cb_problem *problem, const cli_array *file)
+{
+    const cb_type type = problem->in.type;
+    if (file->dtype.kind == 'c' && problem->op != CB_FFT)
+        return cb_refuse("%s takes real data, but the file is complex", cb_operator_name(problem->op));
+    if (!is_integer(file->dtype) && !cb_type_is_float(type))
+        return cb_refuse("%s needs integers, but the file holds floating-point numbers", cb_type_name(type));
+    return CB_OK;
+}
+
+cb_status cli_convert_input(const cb_problem *problem, const cli_array *file, cb_buffer *elements)
+{
+    CB_TRY(check_kind(problem, file));
+    const cb_type type = problem->in.type;
+    const bool complex_file = file->dtype.kind == 'c';
+    const bool gains_zeros =
+        problem->op == CB_FFT && !complex_file && cli_parts_axis(CB_FFT, type, file) == 1;
+    const size_t count = cli_array_size(file) * (complex_file ? 2 : 1);
+    const size_t bytes =
+        type == CB_U256 ? 8 : cb_element_bytes(problem, type) / (problem->op == CB_FFT ? 2 : 1);
+    const size_t step = gains_zeros ? 2 * bytes : bytes;
+    char *to = cb_buffer_extend(elements, count * step);
+    CB_TRY(cb_buffer_status(elements));
+    if (!is_integer(file->dtype) && float_type(file->dtype) == type && !gains_zeros) {
+        memcpy(to, file->data.data, file->data.size);
+        return CB_OK;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const long double value = read_part(file, type, i);
+        uint64_t word;
+        if (!encode(value, type, !problem->limbs, &word))
+            return cb_refuse("entry %zu is %.20Lg, which %s cannot hold", complex_file ? i / 2 : i, value,
+                             cb_type_name(type));
+        memcpy(to + i * step, &word, bytes);
+    }
+    return CB_OK;
+}
+
+cb_status cli_convert_signs(const cb_problem *problem, const cli_array *file, cb_buffer *elements)
+{
+    if (file->rank != 1 || file->shape[0] != problem->n[0] || file->dtype.kind == 'c')
+        return cb_refuse("signs must be %" PRIu64 " real numbers in one axis, not the shape %s",
+                         problem->n[0], cli_array_shape(file).text);
+    const cb_type type = problem->in.type;
+    for (size_t i = 0; i < file->shape[0]; i++) {
+        const long double sign = read_part(file, type, i);
+        if (fabsl(sign) != 1)
+            return cb_refuse("sign %zu is %.20Lg, not 1 or -1", i, sign);
+        cb_u256 element = problem->limbs && sign < 0 ? problem->modulus[0] : (cb_u256){{0}};
+        uint64_t word;
+        encode(sign, type, true, &word);
+        element.word[0] += word;
+        cb_buffer_append(elements, &element, cb_element_bytes(problem, type));
+    }
+    return cb_buffer_status(elements);
+}
+
+cb_status cli_convert_reals(const cli_array *file, cb_buffer *reals)
+{
+    if (file->dtype.kind == 'c')
+        return cb_refuse("the numbers must be real");
+    for (size_t i = 0; i < cli_array_size(file); i++)
+        cb_buffer_append(reals, &(double){(double)read_part(file, CB_F64, i)}, sizeof(double));
+    return cb_buffer_status(reals);
+}
+
+static cb_status widen_bf16(cb_buffer *data)
+{
+    const size_t count = data->size / 2;
+    cb_buffer_extend(data, data->size);
+    CB_TRY(cb_buffer_status(data));
+    for (size_t i = count; i-- > 0;) {
+        memmove(data->data + 4 * i + 2, data->data + 2 * i, 2);
+        memset(data->data + 4 * i, 0, 2);
+    }
+    return CB_OK;
+}
+
+cb_status cli_convert_output(const cb_problem *problem, cli_dtype input, cli_array *output)
+{
+    cb_type type = problem->out.type;
+    if (type == CB_BF16 && !holds_bf16(input, problem->in.type)) {
+        CB_TRY(widen_bf16(&output->data));
+        type = CB_F32;
+    }
+    const unsigned bytes = cb_element_bytes(problem, type);
+    if (type == CB_F32 || type == CB_F64) {
+        output->dtype = (cli_dtype){problem->op == CB_FFT ? 'c' : 'f', bytes};
+    } else if (cb_type_is_float(type)) {
+        output->dtype = type == CB_F16 ? (cli_dtype){'f', 2} : input;
+    } else {
+        const bool is_signed = type == CB_I32 || (type == CB_U64 && !problem->limbs && input.kind == 'i');
+        output->dtype = (cli_dtype){is_signed ? 'i' : 'u', type == CB_U256 ? 8 : bytes};
+    }
+    if (bytes > output->dtype.bytes)
+        output->shape[output->rank++] = bytes / output->dtype.bytes;
+    return CB_OK;
+}

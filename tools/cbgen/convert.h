@@ -1,0 +1,22 @@
+/* Between the dtypes of files and the types of problems. docs/commands.md has the rules. */
+#ifndef CLI_CONVERT_H
+#define CLI_CONVERT_H
+
+#include "npy.h"
+#include "problem.h"
+
+/* The type that a file implies for a problem, of which only the operator and the moduli are read. */
+cb_type cli_implied_type(const cb_problem *problem, const cli_array *file);
+/* The length of the file's last axis if that holds the parts of one element of `type`, else one. */
+unsigned cli_parts_axis(cb_operator op, cb_type type, const cli_array *file);
+
+/* Appends the file's values as the problem's input type. Refuses one that the type cannot hold. */
+cb_status cli_convert_input(const cb_problem *problem, const cli_array *file, cb_buffer *elements);
+/* The same for a vector of ones and minus ones. */
+cb_status cli_convert_signs(const cb_problem *problem, const cli_array *file, cb_buffer *elements);
+/* Appends real numbers as doubles. */
+cb_status cli_convert_reals(const cli_array *file, cb_buffer *reals);
+/* Gives an array of the problem's output elements its dtype, which follows the input file's habits. */
+cb_status cli_convert_output(const cb_problem *problem, cli_dtype input, cli_array *output);
+
+#endif

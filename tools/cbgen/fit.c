@@ -1,0 +1,184 @@
+#include "fit.h"
+
+#include "check/inspector.h"
+#include "convert.h"
+#include "error.h"
+#include "problem_keys.h"
+#include "problems.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The words that the file adds to a problem line. What is wrong with the line is left to the parser, which
+ * knows where it stands. */
+static void add_missing_words(cb_buffer *text, cb_span line, const cli_array *file, bool signs)
+{
+    const cb_span head = cb_take_head(&line);
+    cb_span values[CB_KEY_COUNT];
+    if (cb_take_values(line, cb_key_names, CB_KEY_COUNT, values) != CB_OK)
+        return;
+    const cb_span moduli = values[CB_KEY_MODULUS],
+                  type_text = values[cb_side_key(values, CB_KEY_TYPE, false)];
+    cb_buffer outline = {0};
+    cb_problem known;
+    cb_print(&outline, "%.*s n=1%s", CB_SPAN(head), moduli.data ? " modulus=" : "");
+    cb_buffer_append(&outline, moduli.data, moduli.size);
+    const bool understood = cb_problem_parse(&known, outline.data, outline.size) == CB_OK;
+    text->failed |= outline.failed;
+    cb_buffer_free(&outline);
+
+    unsigned type = understood ? cli_implied_type(&known, file) : CB_F32;
+    if (type_text.data)
+        cb_parse_choice("type", type_text, cb_type_names, CB_I32 + 1, &type);
+    else
+        cb_print(text, " %stype=%s", values[CB_KEY_OTYPE].data ? "i" : "", cb_type_name((cb_type)type));
+    const bool has_parts = understood && file->rank > 1 && cli_parts_axis(known.op, (cb_type)type, file) > 1;
+    if (!values[CB_KEY_N].data)
+        cb_print(text, " n=%" PRIu64, file->shape[file->rank - 1 - has_parts]);
+    if (signs && !values[CB_KEY_SIGNS].data)
+        cb_print(text, " signs=yes");
+}
+
+static cb_status complete_text(const char *argument, const cli_array *file, bool signs,
+                               cb_descriptor *request)
+{
+    cb_buffer text = {0}, whole = {0};
+    const char *name;
+    cb_status status = cli_problem_text(argument, &text, &name);
+    cb_lines lines = {.rest = {text.data, text.size}};
+    cb_span line;
+    if (status == CB_OK && cb_next_line(&lines, &line)) {
+        const size_t end = (size_t)(line.data - text.data) + line.size;
+        cb_buffer_append(&whole, text.data, end);
+        add_missing_words(&whole, line, file, signs);
+        cb_buffer_append(&whole, text.data + end, text.size - end);
+        status = cb_buffer_status(&whole);
+    }
+    if (status == CB_OK)
+        status = cli_problem_parse(argument, &whole, name, request);
+    cb_buffer_free(&text);
+    cb_buffer_free(&whole);
+    return status;
+}
+
+static cb_status fit_dense(cli_fitted *fitted)
+{
+    const cb_problem *problem = &fitted->request.problem;
+    cli_array *array = &fitted->output;
+    const cli_view in = cli_view_of(problem, &problem->in, 1);
+    if (array->rank < problem->rank)
+        return cb_refuse("n has %u axes, but the file's shape is %s", problem->rank,
+                         cli_array_shape(array).text);
+    uint64_t *last = array->shape + array->rank - problem->rank;
+    for (unsigned i = 0; i < problem->rank; i++)
+        if (last[i] != in.n[i])
+            return cb_refuse("%s says %llu, but the file's shape %s has %" PRIu64 " there",
+                             in.n[i] == problem->n[i] ? "n" : "ilen", in.n[i], cli_array_shape(array).text,
+                             last[i]);
+    const uint64_t transforms = cli_array_size(array) / in.length;
+    if (problem->batch[0] && transforms != cb_problem_transforms(problem))
+        return cb_refuse("batch says %" PRIu64 " transforms, but the file's shape %s holds %" PRIu64,
+                         cb_problem_transforms(problem), cli_array_shape(array).text, transforms);
+    fitted->batch = transforms / in.transforms;
+    last[problem->rank - 1] = problem->n[problem->rank - 1];
+    return CB_OK;
+}
+
+static uint64_t span_of(const cb_problem *problem, const cb_side *side, uint64_t batch)
+{
+    const cli_view view = cli_view_of(problem, side, batch);
+    size_t before, after;
+    cli_view_reach(&view, &before, &after);
+    return (before + after) / view.bytes;
+}
+
+static uint64_t largest_step(const cb_side *side)
+{
+    uint64_t largest = 1;
+    for (unsigned i = 0; i < 2 * CB_MAX_RANK; i++) {
+        const uint64_t step = (uint64_t)llabs(i % 2 ? side->stride[i / 2] : side->dist[i / 2]);
+        largest = step > largest ? step : largest;
+    }
+    return largest;
+}
+
+/* Strides address the file's elements in C order, whatever its shape. */
+static cb_status fit_strided(cli_fitted *fitted)
+{
+    const cb_problem *problem = &fitted->request.problem;
+    cli_array *array = &fitted->output;
+    const uint64_t size = cli_array_size(array), one = span_of(problem, &problem->in, 1);
+    const uint64_t dist = (uint64_t)llabs(problem->in.dist[0]);
+    fitted->batch = problem->batch[0];
+    if (!fitted->batch)
+        fitted->batch = size > one && dist ? (size - one) / dist + 1 : 1;
+    CB_TRY(cb_problem_check_batch(problem, fitted->batch));
+    const uint64_t span = span_of(problem, &problem->in, fitted->batch);
+    if (span > size || size - span >= largest_step(&problem->in))
+        return cb_refuse("the strides span %" PRIu64 " elements, but the file's shape %s holds %" PRIu64,
+                         span, cli_array_shape(array).text, size);
+    if (cb_same_layout(&problem->in, &problem->out) && span_of(problem, &problem->out, fitted->batch) == span)
+        return CB_OK;
+    *array = (cli_array){.rank = 1, .shape = {span_of(problem, &problem->out, fitted->batch)}};
+    if (cb_problem_access(problem, &problem->out).dense) {
+        array->rank = problem->batch_rank + problem->rank;
+        memcpy(array->shape, problem->batch, sizeof problem->batch);
+        memcpy(array->shape + problem->batch_rank, problem->n, sizeof problem->n);
+        array->shape[0] = fitted->batch;
+    }
+    return CB_OK;
+}
+
+cb_status cli_fit(cli_fitted *fitted, const char *problem_argument, const cli_array *file, bool signs)
+{
+    cb_problem *problem = &fitted->request.problem;
+    if (!file->rank)
+        return cb_refuse("the file holds one number, and no axis to transform");
+    CB_TRY(complete_text(problem_argument, file, signs, &fitted->request));
+    const unsigned parts = cli_parts_axis(problem->op, problem->in.type, file);
+    if (parts == 4 && (file->rank < 2 || file->shape[file->rank - 1] != 4 || file->dtype.bytes != 8))
+        return cb_refuse(
+            "a u256 is a last axis of four uint64, but the file has the shape %s and the dtype %c%u",
+            cli_array_shape(file).text, file->dtype.kind, file->dtype.bytes);
+    fitted->output = *file;
+    fitted->output.data = (cb_buffer){0};
+    fitted->output.rank -= parts > 1;
+    const bool dense =
+        cb_problem_access(problem, &problem->in).dense && cb_problem_access(problem, &problem->out).dense;
+    CB_TRY(dense ? fit_dense(fitted) : fit_strided(fitted));
+    problem->batch[0] = fitted->batch;
+    return CB_OK;
+}
+
+static int64_t offset_of(const cli_word *sizes, const long long *steps, uint64_t index)
+{
+    int64_t offset = 0;
+    for (unsigned i = CB_MAX_RANK; i-- > 0; index /= sizes[i])
+        offset += (int64_t)(index % sizes[i]) * steps[i];
+    return offset;
+}
+
+cb_status cli_check_residues(const cli_fitted *fitted, const cb_buffer *elements)
+{
+    const cb_problem *problem = &fitted->request.problem;
+    const cb_named_prime *named = cb_find_named_prime(problem->modulus[0]);
+    if (!problem->limbs || !fitted->batch)
+        return CB_OK;
+    if (problem->limbs == 1 && problem->in.type == CB_U64 && named && !strcmp(named->name, "goldilocks"))
+        return CB_OK; /* its kernels take every word */
+    const cli_view view = cli_view_of(problem, &problem->in, fitted->batch);
+    size_t before, after;
+    cli_view_reach(&view, &before, &after);
+    for (uint64_t t = 0; t < view.transforms; t++) {
+        const int64_t start = (int64_t)(before / view.bytes) + offset_of(view.batch, view.dist, t);
+        for (uint64_t i = 0; i < view.length; i++) {
+            const size_t entry = (size_t)(start + offset_of(view.n, view.stride, i));
+            cb_u256 value = {{0}};
+            memcpy(&value, elements->data + entry * view.bytes, view.bytes);
+            if (cb_u256_compare(value, problem->modulus[t % problem->limbs]) >= 0)
+                return cb_refuse("entry %zu is not below the modulus: reduce the data first", entry);
+        }
+    }
+    return CB_OK;
+}

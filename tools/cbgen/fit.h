@@ -1,0 +1,20 @@
+/* Fitting a problem to the file that it transforms. */
+#ifndef CLI_FIT_H
+#define CLI_FIT_H
+
+#include "mapping.h"
+#include "npy.h"
+
+typedef struct cli_fitted {
+    cb_descriptor request;
+    uint64_t batch;   /* zero for an empty file */
+    cli_array output; /* only its shape, in elements */
+} cli_fitted;
+
+/* Takes what the problem leaves out from the file, and refuses what disagrees with it. `signs` implies
+ * signs=yes. */
+cb_status cli_fit(cli_fitted *fitted, const char *problem, const cli_array *file, bool signs);
+/* Refuses input elements that are not below their modulus. */
+cb_status cli_check_residues(const cli_fitted *fitted, const cb_buffer *elements);
+
+#endif

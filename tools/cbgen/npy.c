@@ -1,0 +1,256 @@
+#include "npy.h"
+
+#include "error.h"
+#include "file.h"
+#include "files.h"
+#include "words.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "CUDA hosts are little-endian");
+
+enum { MAGIC_BYTES = 6, HEADER_ALIGNMENT = 64, SIZE_BITS = 56 };
+
+static const char magic[] = "\x93NUMPY";
+
+typedef struct header {
+    bool big_endian, fortran_order;
+    unsigned seen; /* a bit for each key */
+} header;
+
+/* ---- The header: a Python dictionary ---- */
+
+static bool take(cb_span *text, const char *token)
+{
+    while (cb_take_prefix(text, " ") || cb_take_prefix(text, "\n") || cb_take_prefix(text, "\t"))
+        continue;
+    return cb_take_prefix(text, token);
+}
+
+static bool take_string(cb_span *text, cb_span *string)
+{
+    if (!take(text, "'") && !take(text, "\""))
+        return false;
+    return cb_next_item(text, text->data[-1], string) && text->data;
+}
+
+static bool take_number(cb_span *text, uint64_t *number)
+{
+    take(text, "");
+    cb_span digits = {text->data, 0};
+    while (digits.size < text->size && digits.data[digits.size] >= '0' && digits.data[digits.size] <= '9')
+        digits.size++;
+    *text = (cb_span){text->data + digits.size, text->size - digits.size};
+    cb_take_prefix(text, "L"); /* from Python 2 */
+    return cb_read_number(digits, number, 1);
+}
+
+static cb_status malformed(void)
+{
+    return cb_refuse("the .npy header is damaged");
+}
+
+static cb_status parse_dtype(cb_span *text, cli_dtype *dtype, bool *big_endian)
+{
+    static const char *const known[] = {"b1", "i1", "i2", "i4", "i8", "u1",  "u2", "u4",
+                                        "u8", "f2", "f4", "f8", "c8", "c16", "V2"};
+    cb_span name;
+    if (take(text, "["))
+        return cb_refuse("the array has named fields: save one of them");
+    if (!take_string(text, &name))
+        return malformed();
+    cb_span rest = name;
+    *big_endian = cb_take_prefix(&rest, ">");
+    if (!*big_endian && !cb_take_prefix(&rest, "<") && !cb_take_prefix(&rest, "|"))
+        cb_take_prefix(&rest, "=");
+    for (size_t i = 0; i < CB_COUNT(known); i++) {
+        uint64_t bytes;
+        if (cb_span_is(rest, known[i]) && rest.data[0] == known[i][0] &&
+            cb_read_number((cb_span){rest.data + 1, rest.size - 1}, &bytes, 1)) {
+            *dtype = (cli_dtype){rest.data[0], (unsigned)bytes};
+            return CB_OK;
+        }
+    }
+    return cb_refuse(
+        "the dtype '%.*s' is not supported: save integers, floats or complex numbers, of at most "
+        "64 bits a part",
+        CB_SPAN(name));
+}
+
+static cb_status parse_shape(cb_span *text, cli_array *array)
+{
+    if (!take(text, "("))
+        return malformed();
+    uint64_t size = 1; /* of the axes that are not empty, so that no product of them overflows */
+    for (bool more = true; !take(text, ")"); more = take(text, ",")) {
+        if (array->rank == CLI_MAX_AXES)
+            return cb_refuse("the array has more than %d axes", CLI_MAX_AXES);
+        uint64_t *length = &array->shape[array->rank++];
+        if (!more || !take_number(text, length))
+            return malformed();
+        if (__builtin_mul_overflow(size, *length ? *length : 1, &size) || size >> SIZE_BITS)
+            return cb_refuse("the shape in the header is impossibly large");
+    }
+    return CB_OK;
+}
+
+static cb_status parse_entry(cb_span *text, cli_array *array, header *h)
+{
+    static const char *const keys[] = {"descr", "shape", "fortran_order"};
+    cb_span key;
+    unsigned index;
+    if (!take_string(text, &key) || !take(text, ":") ||
+        cb_parse_choice("key", key, keys, CB_COUNT(keys), &index) != CB_OK || h->seen >> index & 1)
+        return malformed();
+    h->seen |= 1U << index;
+    if (index < 2)
+        return index ? parse_shape(text, array) : parse_dtype(text, &array->dtype, &h->big_endian);
+    h->fortran_order = take(text, "True");
+    return h->fortran_order || take(text, "False") ? CB_OK : malformed();
+}
+
+static cb_status parse_header(cb_span text, cli_array *array, header *h)
+{
+    if (!take(&text, "{"))
+        return malformed();
+    for (bool more = true; !take(&text, "}"); more = take(&text, ","))
+        CB_TRY(more ? parse_entry(&text, array, h) : malformed());
+    take(&text, "");
+    return h->seen == 7 && !text.size ? CB_OK : malformed();
+}
+
+/* Leaves `file` at the data. */
+static cb_status take_header(cb_span *file, cb_span *text)
+{
+    if (file->size >= 2 && !memcmp(file->data, "PK", 2))
+        return cb_refuse("this is a .npz or zip archive: save one array with numpy.save");
+    if (file->size < MAGIC_BYTES + 2 || memcmp(file->data, magic, MAGIC_BYTES) != 0)
+        return cb_refuse("this is not a .npy file: write it with numpy.save");
+    const unsigned version = (unsigned char)file->data[MAGIC_BYTES];
+    if (version < 1 || version > 3)
+        return cb_refuse("version %u of the .npy format is not supported", version);
+    const size_t length_bytes = version == 1 ? 2 : 4, start = MAGIC_BYTES + 2 + length_bytes;
+    uint32_t length = 0;
+    if (file->size >= start)
+        memcpy(&length, file->data + MAGIC_BYTES + 2, length_bytes);
+    if (file->size < start + length)
+        return cb_refuse("the file ends inside its header");
+    *text = (cb_span){file->data + start, length};
+    *file = (cb_span){text->data + length, file->size - start - length};
+    return CB_OK;
+}
+
+/* ---- The data ---- */
+
+uint64_t cli_array_size(const cli_array *array)
+{
+    uint64_t size = 1;
+    for (unsigned i = 0; i < array->rank; i++)
+        size *= array->shape[i];
+    return size;
+}
+
+static void from_fortran_order(cli_array *array, const char *from)
+{
+    const size_t bytes = array->dtype.bytes;
+    uint64_t index[CLI_MAX_AXES] = {0}, step[CLI_MAX_AXES], source = 0;
+    for (unsigned i = 0; i < array->rank; i++)
+        step[i] = i ? step[i - 1] * array->shape[i - 1] : bytes;
+    for (size_t at = 0; at < array->data.size; at += bytes) {
+        memcpy(array->data.data + at, from + source, bytes);
+        for (unsigned i = array->rank; i-- > 0;) {
+            source += step[i];
+            if (++index[i] < array->shape[i])
+                break;
+            source -= index[i] * step[i];
+            index[i] = 0;
+        }
+    }
+}
+
+static void swap_bytes(cli_array *array)
+{
+    const size_t part = array->dtype.bytes / (array->dtype.kind == 'c' ? 2 : 1);
+    for (char *at = array->data.data; at < array->data.data + array->data.size; at += part) {
+        for (size_t i = 0; i < part / 2; i++) {
+            const char low = at[i];
+            at[i] = at[part - 1 - i];
+            at[part - 1 - i] = low;
+        }
+    }
+}
+
+cb_status cli_npy_parse(cli_array *array, const void *file, size_t bytes)
+{
+    *array = (cli_array){0};
+    cb_span rest = {file, bytes}, text;
+    header h = {0};
+    CB_TRY(take_header(&rest, &text));
+    CB_TRY(parse_header(text, array, &h));
+    const uint64_t wanted = cli_array_size(array) * array->dtype.bytes;
+    if (rest.size != wanted)
+        return cb_refuse("the shape %s needs %" PRIu64 " bytes of data, but there are %zu: the file %s",
+                         cli_array_shape(array).text, wanted, rest.size,
+                         rest.size < wanted ? "is cut short" : "holds more than one array");
+    cb_buffer_append(&array->data, rest.data, rest.size);
+    CB_TRY(cb_buffer_status(&array->data));
+    if (h.fortran_order)
+        from_fortran_order(array, rest.data);
+    if (h.big_endian)
+        swap_bytes(array);
+    return CB_OK;
+}
+
+cb_status cli_npy_read(cli_array *array, const char *path)
+{
+    *array = (cli_array){0};
+    cb_buffer file = {0};
+    cb_status status = cb_read_file(path, (size_t)1 << SIZE_BITS, &file);
+    if (status == CB_OK) {
+        status = cli_npy_parse(array, file.data, file.size);
+        if (status != CB_OK)
+            cb_prefix_error("%s", path);
+    }
+    cb_buffer_free(&file);
+    return status;
+}
+
+static void print_shape(cb_buffer *text, const cli_array *array)
+{
+    cb_print(text, "(");
+    for (unsigned i = 0; i < array->rank; i++)
+        cb_print(text, "%s%" PRIu64, i ? ", " : "", array->shape[i]);
+    cb_print(text, "%s)", array->rank == 1 ? "," : "");
+}
+
+cli_shape_text cli_array_shape(const cli_array *array)
+{
+    cb_buffer text = {0};
+    cli_shape_text shape;
+    print_shape(&text, array);
+    snprintf(shape.text, sizeof shape.text, "%s", text.failed ? "" : text.data);
+    cb_buffer_free(&text);
+    return shape;
+}
+
+cb_status cli_npy_write(const cli_array *array, const char *path)
+{
+    const size_t start = MAGIC_BYTES + 4;
+    cb_buffer file = {0};
+    cb_print(&file, "%s%c%c..{'descr': '<%c%u', 'fortran_order': False, 'shape': ", magic, 1, 0,
+             array->dtype.kind, array->dtype.bytes);
+    print_shape(&file, array);
+    cb_print(&file, ", }");
+    cb_print(&file, "%*s\n", (int)(HEADER_ALIGNMENT - 1 - file.size % HEADER_ALIGNMENT), "");
+    const uint16_t length = (uint16_t)(file.size - start);
+    cb_buffer_append(&file, array->data.data, array->data.size);
+    cb_status status = cb_buffer_status(&file);
+    if (status == CB_OK) {
+        memcpy(file.data + start - sizeof length, &length, sizeof length);
+        status = cli_write_file(path, file.data, file.size);
+    }
+    cb_buffer_free(&file);
+    return status;
+}
