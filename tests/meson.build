@@ -32,6 +32,7 @@ programs = {
   # command
   'command/harness_test': [cli_dep],
   'command/oracle_test': [cli_dep, truth_dep, fftw_dep, gmp_dep],
+  'command/peers_nvrtc_test': [cli_dep],
 
   # emulator
   'emulator/emulator_test': [],

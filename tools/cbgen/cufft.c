@@ -92,7 +92,8 @@ cb_status cli_cufft_plan(cli_cufft *peer, cb_device *device, const cb_problem *p
     if (cb_cuda.cuCtxPushCurrent(device->context))
         return cb_fail(CB_ERROR_DEVICE, "cannot make the context current for cuFFT");
     long long n[] = {(long long)problem->n[0], (long long)problem->n[1], (long long)problem->n[2]};
-    const long long batch = (long long)(execution->batch * problem->batch[1] * problem->batch[2]);
+    const long long batch =
+        (long long)execution->batch * (long long)problem->batch[1] * (long long)problem->batch[2];
     /* Dense data is declared as its users declare it, with no embedding. */
     const bool dense =
         cb_problem_access(problem, &problem->in).dense && cb_problem_access(problem, &problem->out).dense;

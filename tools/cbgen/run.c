@@ -127,9 +127,11 @@ static cb_status run(const cli_call *call)
 {
     job j = {.session = {.device_name = call->option[DEVICE], .pack_path = call->option[PACK]}};
     const cb_status status = perform(&j, call);
-    cb_buffer *const buffers[] = {&j.file.data, &j.fitted.output.data, &j.input, &j.signs, &j.matrices};
-    for (size_t i = 0; i < CB_COUNT(buffers); i++)
-        cb_buffer_free(buffers[i]);
+    cb_buffer_free(&j.file.data);
+    cb_buffer_free(&j.fitted.output.data);
+    cb_buffer_free(&j.input);
+    cb_buffer_free(&j.signs);
+    cb_buffer_free(&j.matrices);
     cb_free(j.session.device, j.device_in.data);
     cb_free(j.session.device, j.device_out.data);
     cb_free(j.session.device, j.device_signs.data);

@@ -174,7 +174,7 @@ static void compare(consultation *c, const void *got, const void *wanted)
     if (worst > 0 && !isinf(worst))
         error = (double)sqrtl(squared_error / energy) / c->question->bound;
     c->verdict->error = fmax(c->verdict->error, error);
-    if (error > 1)
+    if (worst > 0 && error > 1)
         reject_value(c, worst_index, got, wanted);
 }
 

@@ -1,0 +1,289 @@
+"""The commands from end to end on the emulator, against NumPy: `commands_test.py CBGEN`. Reports in TAP."""
+
+import csv
+import functools
+import io
+import os
+import resource
+import shlex
+import subprocess
+import sys
+import tempfile
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+try:
+    import numpy as np
+except ImportError:
+    print("1..0 # SKIP NumPy is missing")
+    sys.exit(0)
+
+Array = Any
+CBGEN = str(Path(sys.argv[1]).resolve())
+RANDOM = np.random.default_rng(1)
+TESTS: list[Callable[[], None]] = []
+
+
+def test(function: Callable[[], None]) -> Callable[[], None]:
+    TESTS.append(function)
+    return function
+
+
+def cbgen(
+    *words: str, status: int = 0, cache: str = "", prepare: Callable[[], None] | None = None
+) -> subprocess.CompletedProcess[str]:
+    environment = {**os.environ, "CBGEN_CACHE": cache} if cache else None
+    done = subprocess.run(
+        [CBGEN, *words], capture_output=True, text=True, check=False, env=environment, preexec_fn=prepare
+    )
+    assert done.returncode == status, f"{words} ended with {done.returncode}: {done.stdout}{done.stderr}"
+    return done
+
+
+def refuses(cause: str, *words: str) -> None:
+    done = cbgen(*words, status=2)
+    assert cause in done.stderr, f"{done.stderr!r} lacks {cause!r}"
+
+
+def saved(array: Array, name: str = "in.npy") -> str:
+    np.save(name, array)
+    return name
+
+
+def run(problem: str, array: Array, *options: str) -> Array:
+    cbgen("run", problem, saved(array), "out.npy", *options)
+    return np.load("out.npy")
+
+
+def assert_near(got: Array, wanted: Array, dtype: str, tolerance: float) -> None:
+    assert (got.dtype, got.shape) == (np.dtype(dtype), wanted.shape), (got.dtype, got.shape)
+    error = np.linalg.norm((got - wanted).ravel()) / np.linalg.norm(wanted.ravel())
+    assert error <= tolerance, error
+
+
+def noise(*shape: int) -> Array:
+    return (RANDOM.normal(size=shape) + 1j * RANDOM.normal(size=shape)).astype("c8")
+
+
+def fft(array: Array, axis: int = -1) -> Array:
+    return np.fft.fft(array.astype("c16"), axis=axis)
+
+
+def kronecker(stages: list[Array]) -> Array:
+    return functools.reduce(np.kron, reversed(stages))
+
+
+SYLVESTER = kronecker([np.array([[1, 1], [1, -1]])] * 4)
+
+
+@test
+def run_reads_every_form_of_file() -> None:
+    x = noise(2, 3, 16)
+    wanted = run("fft", x)
+    assert_near(wanted, fft(x), "c8", 3e-7)
+    for version in (1, 0), (2, 0), (3, 0):
+        for form in np.asfortranarray(x), x.astype(">c8"):
+            with Path("in.npy").open("wb") as file:
+                np.lib.format.write_array(file, form, version)
+            cbgen("run", "fft", "in.npy", "out.npy")
+            assert np.array_equal(np.load("out.npy"), wanted)
+    assert run("fft", noise(0, 16)).shape == (0, 16)
+
+
+@test
+def run_promotes_as_numpy_does() -> None:
+    x = RANDOM.integers(-100, 100, (6, 16))
+    for dtype in "i1", ">i2", "i8", "u2", "?", "f8":
+        assert_near(run("fft", x.astype(dtype)), fft(x.astype(dtype)), "c16", 1e-15)
+    for dtype in "f2", ">f4":
+        assert_near(run("fft", x.astype(dtype)), fft(x), "c8", 3e-7)
+
+
+@test
+def run_takes_columns_and_frames() -> None:
+    x = noise(16, 6)
+    assert_near(run("fft n=16 dist=1 batch=6", x), fft(x, axis=0), "c8", 3e-7)
+    signal = noise(39)
+    frames = np.lib.stride_tricks.sliding_window_view(signal, 16)[::4]
+    assert_near(run("fft n=16 idist=4", signal), fft(frames), "c8", 3e-7)
+
+
+@test
+def run_knows_half_types() -> None:
+    x = noise(6, 16)
+    pairs = x.view("f4").reshape(6, 16, 2).astype("f2")
+    wanted = fft(pairs.astype("f8").view("c16")[..., 0]).view("f8").reshape(6, 16, 2)
+    assert_near(run("fft", pairs), wanted, "f2", 5e-4)
+    assert np.array_equal(run("fft type=f16", x), run("fft", pairs))
+
+    bits = (x.real.copy().view("u4") >> 16).astype("u2")
+    reals = (bits.astype("u4") << 16).view("f4")
+    result = run("wht type=bf16", reals)
+    assert_near(result, reals @ SYLVESTER, "f4", 4e-3)
+    assert np.array_equal(run("wht type=bf16", bits), result.view("u4") >> 16)
+    assert np.array_equal(run("wht", bits.view("V2")).view("u2"), result.view("u4") >> 16)
+
+
+@test
+def run_gives_the_published_ntts() -> None:
+    result = run("ntt modulus=17 wrap=negacyclic out=bitrev", np.arange(8, dtype="i4"))
+    assert (result.dtype, list(result)) == ("u4", [6, 8, 5, 2, 13, 0, 12, 5])
+    kem = run("ntt modulus=3329 root=17 wrap=negacyclic stages=7 out=bitrev", np.arange(256, dtype="u2"))
+    assert [*kem[:4], *kem[-2:]] == [2429, 2845, 425, 795, 2717, 2303]
+
+    q = 21888242871839275222246405745257275088548364400416034343698204186575808495617
+    words = RANDOM.integers(0, 2**60, (4, 4), dtype="u8")
+    x = [int.from_bytes(row.tobytes(), "little") for row in words]
+    wanted = [sum(x[j] * pow(5, (q - 1) // 4 * j * k, q) for j in range(4)) % q for k in range(4)]
+    assert [int.from_bytes(row.tobytes(), "little") for row in run("ntt modulus=bn254", words)] == wanted
+
+
+@test
+def run_takes_signs_and_matrices() -> None:
+    x, signs = RANDOM.integers(-100, 100, (3, 16)), RANDOM.choice([-1.0, 1.0], 16)
+    assert_near(run("wht", x, "--signs", saved(signs, "signs.npy")), x * signs @ SYLVESTER, "i8", 0)
+    stages = RANDOM.normal(size=(4, 2, 2))
+    result = run("matrix", x, "--matrices", saved(stages, "m.npy"))
+    assert_near(result, x @ kronecker(list(stages)).T, "f8", 1e-15)
+
+
+@test
+def run_names_what_is_wrong_and_keeps_the_output() -> None:
+    Path("out.npy").write_text("earlier")
+    for problem, array, cause in [
+        ("fft n=8", noise(3, 16), "n says 8, but the file's shape (3, 16)"),
+        ("fft batch=4", noise(3, 16), "batch says 4"),
+        ("fft n=4 stride=2 batch=1", noise(16), "the strides span 7"),
+        ("fft", np.float32(1), "no axis"),
+        ("fft", np.array(["a"]), "dtype '<U1'"),
+        ("fft", np.zeros(4, "f4,f4"), "named fields"),
+        ("fft type=f16", np.array([1, 65520], "f4"), "entry 1 is 65520"),
+        ("wht", noise(4), "the file is complex"),
+        ("wht signs=yes", np.ones(4), "--signs"),
+        ("matrix", np.ones(4), "--matrices"),
+        ("ntt", np.arange(4), "needs a modulus"),
+        ("ntt modulus=17", np.ones(4), "needs integers"),
+        ("ntt modulus=17", np.array([1, -1]), "entry 1 is -1"),
+        ("ntt modulus=97,17", np.array([[20, 1], [1, 17]]), "entry 3 is not below"),
+        ("ntt modulus=bn254", np.arange(8), "four uint64"),
+    ]:
+        refuses(cause, "run", problem, saved(array), "out.npy")
+    whole = Path(saved(noise(6, 16))).read_bytes()
+    for content, cause in [
+        (whole[:-1], "cut short"),
+        (whole + whole, "more than one array"),
+        (whole[:40], "inside its header"),
+        (whole.replace(b"shape", b"shope"), "damaged"),
+        (b"1,2,3\n", "not a .npy file"),
+    ]:
+        Path("bad.npy").write_bytes(content)
+        refuses(cause, "run", "fft", "bad.npy", "out.npy")
+    refuses("No such file", "run", "fft", "absent.npy", "out.npy")
+    refuses("cannot write", "run", "fft", "in.npy", "absent/out.npy")
+    assert Path("out.npy").read_text() == "earlier"
+
+
+@test
+def a_failed_write_leaves_the_earlier_file() -> None:
+    earlier = run("fft", noise(2**14, 16))
+    names = sorted(Path().iterdir())
+    limit = functools.partial(resource.setrlimit, resource.RLIMIT_FSIZE, (2**20, 2**20))
+    assert "too large" in cbgen("run", "fft", "in.npy", "out.npy", status=1, prepare=limit).stderr
+    assert np.array_equal(np.load("out.npy"), earlier)
+    assert sorted(Path().iterdir()) == names
+
+
+@test
+def explain_prints_a_descriptor_that_verifies() -> None:
+    text = cbgen("explain", "fft n=256 batch=3; pass Us=4").stdout
+    Path("a.cbd").write_text(text)
+    assert cbgen("explain", "a.cbd", "--arch", "sm_90").stdout.splitlines()[:2] == text.splitlines()[:2]
+    result, error, _, batch, name = cbgen("verify", "a.cbd").stdout.splitlines()[-1].split()
+    assert (result, batch, name) == ("ok", "3", "a.cbd")
+    assert 0.1 < float(error) < 1
+    assert "__global__" in cbgen("explain", "a.cbd", "--source").stdout
+    Path("a.cbd").write_text("fft n=8\n\npass Uss=3\n")
+    refuses("a.cbd:3", "explain", "a.cbd")
+
+
+@test
+def verify_goes_on_after_a_failure() -> None:
+    done = cbgen("verify", "ntt n=8 modulus=33", "fft n=16 batch=6", "--align", "element", status=2)
+    assert "modulus=33" in done.stderr
+    assert "1 passed, 0 wrong, 1 did not run" in done.stdout
+    # f16 cannot hold the sum of 65,536 ones.
+    done = cbgen("verify", "wht n=16 type=f16 scale=4096 batch=1", "--values", "extreme", status=1)
+    assert "output 0 of transform 0 is inf, not 65536" in done.stdout
+
+
+@test
+def bench_reports_a_suite() -> None:
+    Path("a.suite").write_text(
+        "suite version=1\ngroup name=a\nfft n=16 batch=6; target copies=1e9 peer=other stated=2\n"
+        "fft n=16 batch=6; target copies=0.01\nntt n=8 modulus=17,33\ngroup name=b\nfft n=2^30\n"
+    )
+    done = cbgen("bench", "--suite", "a.suite", "--group", "a", "--csv", "--model", status=2)
+    rows = list(csv.DictReader(io.StringIO(done.stdout)))
+    assert [row["result"] for row in rows] == ["met", "missed", "ERROR"]
+    assert (rows[0]["origin"], rows[0]["peer"], rows[2]["problem"]) == (
+        "model",
+        "other",
+        "ntt n=8 modulus=17,33",
+    )
+    assert float(rows[0]["copies"]) > 1
+    [row] = csv.DictReader(io.StringIO(cbgen("bench", "fft n=16 batch=6", "--latency", "--csv").stdout))
+    assert float(row["cold_plan_ms"]) > float(row["plan_ms"]) > 0
+
+
+@test
+def list_and_cache_tell_the_truth() -> None:
+    rows = {line[:24].strip(): line[24:].split() for line in cbgen("list").stdout.splitlines()}
+    assert rows["f32"] == ["yes", "-", "yes", "yes", "yes"]
+    assert dict(zip(rows["Mappings"], rows["Rs=cluster"], strict=True))["sm_80"] == "-"
+    cbgen("explain", "fft n=8", cache="private")
+    assert "entries  0" not in cbgen("cache", cache="private").stdout
+    cbgen("cache", "clear", cache="private")
+    assert "entries  0" in cbgen("cache", cache="private").stdout
+
+
+@test
+def usage_is_explained() -> None:
+    overview = cbgen("--help").stdout
+    names = [line.split()[0] for line in overview.split("Commands:\n")[1].split("\n\n")[0].splitlines()]
+    assert {"run", "explain", "verify", "bench", "list", "cache"} <= set(names)
+    for name in names:
+        assert shlex.split(cbgen(name, "--help").stdout.split("Example:")[1])[:2] == ["cbgen", name]
+    refuses("did you mean verify", "verfy")
+    refuses("did you mean --batch", "verify", "--bach", "3")
+    refuses("given twice", "verify", "--batch=3", "--batch", "3")
+    refuses("needs a value", "verify", "--batch")
+    refuses("in quotes", "verify", "fft", "n=8")
+    refuses("too few", "run", "fft")
+    refuses("No such file", "explain", "absent.cbd")
+    refuses("PROBLEM or --suite", "bench")
+    with Path("/dev/full").open("w") as full:
+        assert (
+            subprocess.run([CBGEN, "--help"], stdout=full, stderr=subprocess.PIPE, check=False).returncode
+            == 1
+        )
+
+
+def main() -> None:
+    print(f"1..{len(TESTS)}")
+    with tempfile.TemporaryDirectory() as folder:
+        cache = os.environ.get("CBGEN_TEST_CACHE", f"{folder}/cache")
+        os.environ.update(CBGEN_DEVICE="host", CBGEN_CACHE=cache, CBGEN_DATA=folder)
+        for number, function in enumerate(TESTS, 1):
+            os.chdir(tempfile.mkdtemp(dir=folder))
+            try:
+                function()
+                print(f"ok {number} - {function.__name__}", flush=True)
+            except Exception:
+                print(f"not ok {number} - {function.__name__}", flush=True)
+                traceback.print_exc()
+
+
+if __name__ == "__main__":
+    main()
