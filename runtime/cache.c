@@ -51,8 +51,8 @@ static bool share(flight *ours, cb_buffer *value)
 {
     bool served = false;
     pthread_mutex_lock(&lock);
-    while (!served && *find(ours->key))
-        served = ride(*find(ours->key), value);
+    for (flight *other; !served && (other = *find(ours->key));)
+        served = ride(other, value);
     if (!served)
         *find(ours->key) = ours;
     pthread_mutex_unlock(&lock);

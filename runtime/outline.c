@@ -60,7 +60,7 @@ static uint64_t common_multiple(uint64_t a, uint64_t b)
         divisor = rest;
         rest = next;
     }
-    return a / divisor * b;
+    return divisor ? a / divisor * b : 0;
 }
 
 /* `planned` is the most transforms that the recipe expects. Sizing its workspace for more would be a waste.
@@ -81,7 +81,7 @@ static cb_program program_of(const cb_recipe *recipe, uint64_t planned)
     return (cb_program){
         .least_batch = recipe->least_batch,
         .round = (uint32_t)round,
-        .step = (uint32_t)(round < groups ? round : round / groups * groups),
+        .step = (uint32_t)(groups > 1 && round > groups ? round - round % groups : round),
         .launch_count = recipe->launch_count,
         .launches = recipe->launches,
     };

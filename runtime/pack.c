@@ -171,7 +171,7 @@ static double distance(uint64_t planned, uint64_t wanted)
     return 2 + fabs(log2((double)planned / (double)(wanted ? wanted : UINT64_MAX)));
 }
 
-static cb_status report_missing(const cb_pack *pack, const cb_problem *problem, cb_target target)
+static void report_missing(const cb_pack *pack, const cb_problem *problem, cb_target target)
 {
     cb_buffer wanted = {0};
     cb_problem_print(&wanted, problem);
@@ -183,7 +183,6 @@ static cb_status report_missing(const cb_pack *pack, const cb_problem *problem, 
                  wanted.data ? wanted.data : "", cb_target_name(target).text, pack->count, (int)listed,
                  pack->contents.data, end ? "\n..." : "");
     cb_buffer_free(&wanted);
-    return CB_ERROR_NOT_FOUND;
 }
 
 static cb_status find(const cb_pack *pack, const cb_problem *problem, cb_target target,
@@ -202,7 +201,10 @@ static cb_status find(const cb_pack *pack, const cb_problem *problem, cb_target 
     }
     cb_buffer_free(&shape);
     CB_TRY(status);
-    return *best ? CB_OK : report_missing(pack, problem, target);
+    if (*best)
+        return CB_OK;
+    report_missing(pack, problem, target);
+    return CB_ERROR_NOT_FOUND;
 }
 
 static cb_status plan_from(cb_plan **plan, const cb_pack *pack, const cb_problem *problem,

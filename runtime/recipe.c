@@ -8,6 +8,7 @@
 
 /* Rises with any change to the stored fields or to what they mean, cb_arguments included. */
 enum { RECIPE_FORMAT = 1 };
+enum { RUNS = 3 };
 
 static const uint64_t most_device_bytes = UINT64_C(1) << 48;
 
@@ -72,12 +73,12 @@ void cb_recipe_write(cb_buffer *bytes, const cb_recipe *recipe)
     const uint64_t numbers[] = {RECIPE_FORMAT,       recipe->least_batch, recipe->origin,
                                 recipe->round,       recipe->work_bytes,  recipe->work_bytes_each,
                                 recipe->table_bytes, recipe->launch_count};
-    const cb_buffer *const runs[] = {&recipe->mapping, &recipe->tables, &recipe->image};
+    const cb_buffer *const runs[RUNS] = {&recipe->mapping, &recipe->tables, &recipe->image};
     for (size_t i = 0; i < CB_COUNT(numbers); i++)
         cb_put_number(bytes, numbers[i]);
     for (unsigned i = 0; i < recipe->launch_count; i++)
         write_launch(bytes, &recipe->launches[i]);
-    for (size_t i = 0; i < CB_COUNT(runs); i++) {
+    for (size_t i = 0; i < RUNS; i++) {
         cb_put_run(bytes, runs[i]->data, runs[i]->size);
         bytes->failed |= runs[i]->failed;
     }
@@ -98,8 +99,8 @@ static cb_status read_fields(cb_recipe *recipe, cb_reader *reader)
     recipe->launch_count = (unsigned)cb_take_number(reader, CB_MAX_LAUNCHES);
     for (unsigned i = 0; i < recipe->launch_count; i++)
         read_launch(reader, &recipe->launches[i]);
-    cb_buffer *const runs[] = {&recipe->mapping, &recipe->tables, &recipe->image};
-    for (size_t i = 0; i < CB_COUNT(runs); i++) {
+    cb_buffer *const runs[RUNS] = {&recipe->mapping, &recipe->tables, &recipe->image};
+    for (size_t i = 0; i < RUNS; i++) {
         const cb_reader run = cb_take_run(reader);
         cb_buffer_append(runs[i], run.data, run.size);
         CB_TRY(cb_buffer_status(runs[i]));

@@ -97,7 +97,7 @@ START_TEST(plan_outlives_its_pack_and_device)
     assert_fails(cb_execute(plan, in, out, 3, NULL), CB_ERROR_INPUT, "needs a workspace");
     assert_ok(cb_execute_with(plan, &(cb_execution){sizeof(cb_execution), in, out, 3, .workspace = work}));
     assert_ok(cb_download(device, data, out, sizeof data, NULL));
-    ck_assert_mem_eq(data, ((float[]){2, 4, 103, 204, 1, 2, 100, 200, 0, 0, 97, 196}), sizeof data);
+    ck_assert(memcmp(data, (float[]){2, 4, 103, 204, 1, 2, 100, 200, 0, 0, 97, 196}, sizeof data) == 0);
     cb_free(device, in);
     cb_free(device, out);
     cb_free(device, work);
