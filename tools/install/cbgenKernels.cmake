@@ -1,0 +1,34 @@
+# cbgen_add_kernels(<target> ARCH <sm_XX> KERNELS <name> <problem> [<name> <problem>]...)
+#
+# Adds a static library of emitted kernels. Whatever links it can include "<name>.h". A problem is text or a
+# .cbd file, relative to the current source folder. Needs CMake 3.20, and the language CUDA enabled.
+function(cbgen_add_kernels target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" ARCH KERNELS)
+  list(LENGTH arg_KERNELS count)
+  math(EXPR odd "${count} % 2")
+  if(arg_UNPARSED_ARGUMENTS OR odd OR count EQUAL 0 OR NOT arg_ARCH MATCHES "^sm_([0-9]+)$")
+    message(FATAL_ERROR "usage: cbgen_add_kernels(<target> ARCH <sm_XX> KERNELS <name> <problem>...)")
+  endif()
+  set(number "${CMAKE_MATCH_1}")
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}.cbgen")
+  add_library(${target} STATIC)
+  set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES ${number})
+  target_include_directories(${target} PUBLIC "${folder}")
+  target_compile_features(${target} PRIVATE cuda_std_17)
+
+  set(name "")
+  foreach(item IN LISTS arg_KERNELS)
+    if(name STREQUAL "")
+      set(name "${item}")
+      continue()
+    endif()
+    string(REPLACE ";" "$<SEMICOLON>" problem "${item}")
+    set(stem "${folder}/${name}")
+    add_custom_command(OUTPUT "${stem}.cu" "${stem}.h" DEPFILE "${stem}.d"
+      COMMAND cbgen::command emit "${problem}" --name "${name}" --arch ${arg_ARCH} -o "${folder}"
+              --depfile "${stem}.d"
+      WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" VERBATIM)
+    target_sources(${target} PRIVATE "${stem}.cu" "${stem}.h")
+    set(name "")
+  endforeach()
+endfunction()
