@@ -39,6 +39,16 @@ programs = {
   'emulator/threads_test': [],
 }
 
+if fs.exists('../gen/generate.c')
+  programs += {
+    'command/counters_test': [cli_dep],
+    'command/schedule_test': [cli_dep],
+    'command/tuning_test': [cli_dep],
+    'gen/select_test': [gen_dep],
+    'gen/tuned_test': [gen_dep],
+  }
+endif
+
 test_environment = {
   'CBGEN_DATA': meson.current_build_dir() / 'no-data', # a developer's tuning must not change a test
   'CBGEN_EMULATOR': meson.project_build_root() / 'tools/emulator/libcbgen-emulator.so',
