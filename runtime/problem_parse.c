@@ -54,6 +54,9 @@ static cb_status parse_operator(cb_problem *problem, cb_span head)
                                         "fwht", "mobius", "xor-zeta", "structured-2x2"};
     static const cb_operator meanings[] = {CB_FFT, CB_NTT,  CB_WHT,  CB_ZETA,  CB_MATRIX,
                                            CB_WHT, CB_ZETA, CB_ZETA, CB_MATRIX};
+    cb_span mark = head;
+    if (cb_take_prefix(&mark, "\xff\xfe") || cb_take_prefix(&mark, "\xfe\xff"))
+        return cb_refuse("the text is UTF-16: save it as UTF-8");
     if (cb_span_is(head, "rfft") || cb_span_is(head, "conv"))
         return cb_refuse("the operator %.*s is not supported", CB_SPAN(head));
     unsigned index;

@@ -53,6 +53,14 @@ static size_t word_size(cb_span span)
     return size;
 }
 
+static size_t line_size(cb_span span)
+{
+    size_t size = 0;
+    while (size < span.size && span.data[size] != '\n' && span.data[size] != '\r')
+        size++;
+    return size;
+}
+
 bool cb_take_prefix(cb_span *span, const char *prefix)
 {
     const size_t size = strlen(prefix);
@@ -75,7 +83,8 @@ bool cb_next_line(cb_lines *lines, cb_span *line)
     if (!lines->number)
         cb_take_prefix(&lines->rest, "\xef\xbb\xbf");
     while (lines->rest.size) {
-        cb_span whole = take(&lines->rest, size_before(lines->rest, '\n'));
+        cb_span whole = take(&lines->rest, line_size(lines->rest));
+        cb_take_prefix(&lines->rest, "\r");
         cb_take_prefix(&lines->rest, "\n");
         lines->number++;
         *line = trim(take(&whole, size_before(whole, '#')));

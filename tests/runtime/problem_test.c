@@ -72,6 +72,7 @@ START_TEST(layouts_get_their_defaults)
 static const char *const refused[][2] = {
     {" # nothing", "empty"},
     {"fft n=4\nfft n=8", "one line"},
+    {"\xff\xfe#", "UTF-16"},
     {"rfft n=8", "rfft is not supported"},
     {"conv n=8 via=fft", "conv is not supported"},
     {"dct n=8", "'dct' is not one of fft, ntt"},

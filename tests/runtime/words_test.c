@@ -17,7 +17,7 @@ static cb_status take(const char *line)
 
 START_TEST(lines_skip_marks_comments_and_blanks)
 {
-    cb_lines lines = {.rest = span("\xef\xbb\xbf# title\r\n\r\n\tfft n=4 # note\r\n \npass")};
+    cb_lines lines = {.rest = span("\xef\xbb\xbf# title\r\r\n\tfft n=4 # note\r\n \npass")};
     cb_span line;
     ck_assert(cb_next_line(&lines, &line));
     ck_assert_uint_eq(lines.number, 3);
