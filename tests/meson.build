@@ -43,6 +43,8 @@ if fs.exists('../gen/generate.c')
   programs += {
     'command/counters_test': [cli_dep],
     'command/schedule_test': [cli_dep],
+    'command/suite_test': [cli_dep],
+    'command/transform_test': [gen_dep, truth_dep, fftw_dep, gmp_dep],
     'command/tuning_test': [cli_dep],
     'gen/select_test': [gen_dep],
     'gen/tuned_test': [gen_dep],
@@ -90,6 +92,11 @@ foreach name, needs : programs
       suite: suites, protocol: 'tap')
   endif
 endforeach
+
+if fs.exists('../gen/generate.c')
+  test('command/commands_test', find_program('python3'), args: [files('command/commands_test.py'), cbgen_exe],
+    suite: 'command', protocol: 'tap', env: test_environment, depends: test_tools, timeout: 600)
+endif
 
 # The fibres that processors other than x86-64 get. They use swapcontext, which the sanitizers cannot follow.
 if built.has_key('emulator/emulator_test') and get_option('b_sanitize') == 'none'
