@@ -43,11 +43,15 @@ if fs.exists('../gen/generate.c')
   programs += {
     'command/counters_test': [cli_dep],
     'command/schedule_test': [cli_dep],
+    'command/shipping_test': [cli_dep],
     'command/suite_test': [cli_dep],
     'command/transform_test': [gen_dep, truth_dep, fftw_dep, gmp_dep],
     'command/tuning_test': [cli_dep],
+    'gen/jit_test': [gen_dep],
+    'gen/jit_threads_test': [gen_dep],
     'gen/select_test': [gen_dep],
     'gen/tuned_test': [gen_dep],
+    'runtime/gpu_test': [gen_dep],
   }
 endif
 
