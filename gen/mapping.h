@@ -9,10 +9,11 @@ enum { CB_MAX_PASSES = 30, CB_MAX_GROUPS = 16, CB_NOTE_BYTES = 160 };
 typedef enum cb_handoff { CB_HS_ANY, CB_HS_SHUFFLE, CB_HS_SHARED } cb_handoff;
 typedef enum cb_residence { CB_RS_ANY, CB_RS_CLUSTER, CB_RS_L2, CB_RS_GLOBAL } cb_residence;
 typedef enum cb_folds { CB_RD_ANY, CB_RD_REGISTER, CB_RD_SHARED } cb_folds;
-typedef enum cb_prefetch { CB_RB_ANY, CB_RB_NONE, CB_RB_REGISTER, CB_RB_SHARED, CB_RB_L2 } cb_prefetch;
+typedef enum cb_prefetch { CB_RB_ANY, CB_RB_NONE, CB_RB_REGISTER, CB_RB_SHARED, CB_RB_LATE, CB_RB_L2 } cb_prefetch;
 typedef enum cb_banks { CB_BANKS_ANY, CB_BANKS_PAD, CB_BANKS_XOR, CB_BANKS_NONE } cb_banks;
 typedef enum cb_order { CB_ORDER_ANY, CB_ORDER_INPLACE, CB_ORDER_REORDER, CB_ORDER_RING } cb_order;
 typedef enum cb_caching { CB_CACHING_ANY, CB_CACHING_STREAM, CB_CACHING_KEEP } cb_caching;
+typedef enum cb_arrival { CB_ARRIVAL_ANY, CB_ARRIVAL_COUNTED, CB_ARRIVAL_BARRIER } cb_arrival;
 typedef enum cb_unit { CB_UNIT_ANY, CB_UNIT_RADIX2, CB_UNIT_RADIX4, CB_UNIT_RADIX8, CB_UNIT_CODELET } cb_unit;
 typedef enum cb_roots { CB_ROOTS_ANY, CB_ROOTS_TABLE, CB_ROOTS_TREE } cb_roots;
 typedef enum cb_twist { CB_TWIST_ANY, CB_TWIST_CROSS, CB_TWIST_MERGED } cb_twist;
@@ -23,6 +24,18 @@ typedef struct cb_list {
     unsigned count;
     unsigned at[CB_MAX_GROUPS];
 } cb_list;
+
+static inline unsigned cb_list_at(const cb_list *list, unsigned index)
+{
+    return list->at[list->count > 1 ? index : 0];
+}
+
+/* What the omitted fields of a pass are derived from. It is no part of a descriptor. */
+typedef struct cb_wish {
+    uint64_t length; /* of the pass's sub-transform */
+    unsigned values; /* that a thread holds */
+    unsigned tile;   /* elements that a block holds */
+} cb_wish;
 
 /* Choices are stored as unsigned so that one table can parse and print them all. */
 typedef struct cb_pass {
@@ -39,14 +52,18 @@ typedef struct cb_pass {
     unsigned banks;     /* L: cb_banks */
     unsigned order;     /* L: cb_order */
     unsigned caching;   /* L: cb_caching */
+    unsigned arrival;   /* L: cb_arrival */
     unsigned vector;    /* L: the widest access, in bytes */
     unsigned run;       /* L: global accesses in shorter runs of bytes go through shared memory */
     unsigned lag;       /* L: KiB by which the next pass trails, for Rs=l2 */
+    unsigned ahead;     /* L: KiB by which the prefetch leads, for Rb=l2 */
     cb_list unit;       /* F: cb_unit */
     unsigned roots;     /* F: cb_roots */
     unsigned twist;     /* F: cb_twist */
     unsigned reduction; /* F: cb_reduction */
+    unsigned entries;   /* F: twiddles in one table; a stage with more multiplies several */
     unsigned registers; /* F: the cap for a thread */
+    cb_wish wish;
 } cb_pass;
 
 typedef struct cb_mapping {
@@ -65,5 +82,7 @@ typedef struct cb_descriptor {
 cb_status cb_descriptor_parse(cb_descriptor *descriptor, const char *text, size_t size, const char *file);
 /* The `pass` lines. */
 void cb_mapping_print(cb_buffer *text, const cb_mapping *mapping);
+/* Whether a pass has every field that `given` sets, with the same value. */
+bool cb_pass_keeps(const cb_pass *pass, const cb_pass *given);
 
 #endif

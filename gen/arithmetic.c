@@ -1,0 +1,230 @@
+/* The arithmetic of a stage group, and where its twiddles come from.
+ *
+ * Each twiddle between two digits is merged into the later digit's butterfly, where a multiply-add absorbs it.
+ * Only the inverse of a shifted transform merges it into the earlier digit's, after the butterfly, since its
+ * shift depends on the output index. A cross twiddle cuts those ties at the end of a pass. */
+#include "lowering.h"
+
+#include <math.h>
+
+enum { SHARES = 64, LEAST_WIDTH = 64, GATHER_ENTRIES = 4096 };
+
+static void add(cb_schedule *schedule, const cb_operation *operation)
+{
+    cb_buffer_append(&schedule->operations, operation, sizeof *operation);
+}
+
+static bool is_shifted(const cb_problem *problem)
+{
+    bool shifted = problem->negacyclic;
+    for (unsigned limb = 0; limb < problem->limbs; limb++) {
+        const uint64_t *word = problem->shift[limb].word;
+        shifted |= word[0] != 1 || word[1] || word[2] || word[3];
+    }
+    return shifted;
+}
+
+/* The digits of the passes that no cross twiddle separates from this one. */
+static cb_set span_of(const cb_schedule *schedule, unsigned p)
+{
+    const cb_pass *passes = schedule->mapping.passes;
+    while (p && passes[p - 1].twist == CB_TWIST_MERGED)
+        p--;
+    cb_set span = schedule->space.of_pass[p];
+    while (passes[p].twist == CB_TWIST_MERGED)
+        span |= schedule->space.of_pass[++p];
+    return span;
+}
+
+static cb_set later_than(unsigned digit)
+{
+    return ~(CB_ONLY(digit) * 2 - 1);
+}
+
+/* The partners whose part of the twiddle is known when compiling. */
+static cb_set constant_partners(const cb_schedule *schedule, const cb_operation *stage, cb_set partners,
+                                const cb_table *table, const cb_form *weight)
+{
+    const cb_set held = partners & cb_set_of(&stage->layout.reg);
+    if (schedule->problem->limbs > 1)
+        return 0;
+    if (schedule->mapping.passes[stage->pass].roots == CB_ROOTS_TREE || (held == partners && !table->shifted))
+        return held;
+    cb_set quarter_turns = 0;
+    CB_EACH (d, stage->layout.reg)
+        if (schedule->problem->op == CB_FFT && weight->of[d] * table->unit * 4 % table->order == 0)
+            quarter_turns |= CB_ONLY(d);
+    return held & quarter_turns;
+}
+
+/* Cuts the partners into as few tables as `entries` allows, of similar widths. Lanes read side by side. */
+static cb_status add_factors(cb_schedule *schedule, cb_operation *stage, cb_set partners, cb_table table,
+                             const cb_form *weight)
+{
+    const cb_space *space = &schedule->space;
+    const cb_pass *pass = &schedule->mapping.passes[stage->pass];
+    const cb_digits all = cb_sorted(partners, NULL);
+    cb_digits order = {0};
+    cb_extend(&order, &stage->layout.reg, partners);
+    cb_extend(&order, &stage->layout.thread, partners);
+    cb_extend(&order, &all, partners);
+    const double widest = fmax(LEAST_WIDTH, (double)pass->entries / table.row_count);
+    const double count = fmax(1, ceil(log2((double)cb_size(space, partners)) / log2(widest) - 1e-9));
+    const double even = pow((double)cb_size(space, partners), 1 / count) * (1 - 1e-9);
+    table.kind = count > 1 || table.row_count + 1 < cb_size(space, cb_set_of(&stage->digits)) ||
+                         (pass->roots == CB_ROOTS_TREE && schedule->problem->limbs == 1)
+                     ? CB_TABLE_SEEDS
+                     : CB_TABLE_FACTORS;
+    unsigned next = 0;
+    do {
+        if (stage->table_count == CB_MAX_FACTORS)
+            return cb_refuse("F: entries:%u is too few for a length this long", pass->entries);
+        cb_set taken = 0;
+        while (next < order.count && (double)cb_size(space, taken) < even)
+            taken |= CB_ONLY(order.at[next++]);
+        cb_digits *index = &stage->factors[stage->table_count].index;
+        cb_extend(index, &stage->layout.thread, taken);
+        cb_extend(index, &all, taken & ~cb_set_of(&stage->layout.reg));
+        cb_extend(index, &all, taken);
+        table.term_count = index->count;
+        CB_EACH (d, *index) {
+            table.terms[d_at].size = space->size[d];
+            table.terms[d_at].exponent = weight->of[d];
+        }
+        stage->factors[stage->table_count++].table = cb_add_table(schedule, &table);
+        table.shifted = false;
+    } while (next < order.count);
+    return CB_OK;
+}
+
+static cb_status add_twiddles(cb_schedule *schedule, cb_operation *stage)
+{
+    const cb_space *space = &schedule->space;
+    const unsigned first = stage->digits.at[0], last = stage->digits.at[stage->digits.count - 1];
+    const unsigned radix = (unsigned)cb_size(space, cb_set_of(&stage->digits));
+    if (schedule->problem->limbs > 1 && radix > 2)
+        return cb_refuse("F: several moduli share no constants, so they need radix2 and a power of two");
+    cb_table table = {.order = space->length[space->axis[first]], .shifted = is_shifted(schedule->problem)};
+    stage->order = table.order;
+    stage->after = table.shifted && schedule->problem->inverse;
+    table.unit = stage->after ? space->out_index.of[first] : space->in_index.of[last];
+    const cb_form *weight = stage->after ? &space->in_index : &space->out_index;
+    const cb_set partners = span_of(schedule, stage->pass) & space->of_axis[space->axis[first]] &
+                            (stage->after ? later_than(last) : CB_ONLY(first) - 1);
+    const cb_set constant = constant_partners(schedule, stage, partners, &table, weight);
+    CB_EACH (d, stage->layout.reg)
+        stage->exponent.of[d] = CB_HAS(constant, d) ? weight->of[d] * table.unit : 0;
+    const bool tree = schedule->mapping.passes[stage->pass].roots == CB_ROOTS_TREE;
+    for (unsigned row = 1; row < radix; row += tree ? row : 1)
+        table.rows[table.row_count++] = (uint8_t)row;
+    return partners != constant || table.shifted ? add_factors(schedule, stage, partners & ~constant, table, weight)
+                                                 : CB_OK;
+}
+
+cb_status cb_add_stages(cb_schedule *schedule, unsigned pass, unsigned group, const cb_layout *layout)
+{
+    static const unsigned UNIT_RADIX[] = {
+        [CB_UNIT_RADIX2] = 2, [CB_UNIT_RADIX4] = 4, [CB_UNIT_RADIX8] = 8, [CB_UNIT_CODELET] = CB_MAX_BASE};
+    const cb_space *space = &schedule->space;
+    const cb_digits digits = cb_sorted(space->of_group[pass][group], NULL);
+    const unsigned most = UNIT_RADIX[cb_list_at(&schedule->mapping.passes[pass].unit, group)];
+    for (unsigned next = 0; next < digits.count;) {
+        cb_operation stage = {.kind = CB_STAGE, .layout = *layout, .pass = pass, .group = group};
+        const unsigned axis = space->axis[digits.at[next]];
+        unsigned radix = 1;
+        do {
+            radix *= space->size[digits.at[next]];
+            stage.digits.at[stage.digits.count++] = digits.at[next++];
+        } while (next < digits.count && space->axis[digits.at[next]] == axis &&
+                 radix * space->size[digits.at[next]] <= most);
+        if (cb_has_twiddles(schedule->problem))
+            CB_TRY(add_twiddles(schedule, &stage));
+        add(schedule, &stage);
+    }
+    return CB_OK;
+}
+
+void cb_add_shuffles(cb_schedule *schedule, const cb_layout *from, const cb_layout *to)
+{
+    CB_EACH (d, from->thread)
+        if (to->thread.at[d_at] != d)
+            add(schedule, &(cb_operation){.kind = CB_SHUFFLE, .layout = *from, .digits = {2, {to->thread.at[d_at], (uint8_t)d}}});
+}
+
+void cb_add_signs(cb_schedule *schedule, const cb_layout *layout)
+{
+    add(schedule, &(cb_operation){.kind = CB_SIGNS, .layout = *layout});
+}
+
+/* Its exponents are arbitrary, so each table holds the powers for some of their bits. */
+static void add_cross(cb_schedule *schedule, unsigned p, const cb_layout *layout)
+{
+    const cb_space *space = &schedule->space;
+    const unsigned last = 63 - (unsigned)__builtin_clzll(space->of_pass[p]), axis = space->axis[last];
+    const cb_set earlier = span_of(schedule, p) & space->of_axis[axis];
+    const cb_set later = space->transformed & space->of_axis[axis] & later_than(last);
+    if (!later)
+        return;
+    cb_operation cross = {.kind = CB_CROSS, .layout = *layout, .pass = p, .order = space->length[axis]};
+    for (unsigned d = 0; d < space->count; d++) {
+        cross.exponent.of[d] = CB_HAS(earlier, d) ? space->out_index.of[d] : 0;
+        cross.later.of[d] = CB_HAS(later, d) ? space->in_index.of[d] : 0;
+    }
+    const unsigned bits = 64 - (unsigned)__builtin_clzll(cross.order - 1);
+    const unsigned most = (unsigned)log2(fmin(schedule->mapping.passes[p].entries, GATHER_ENTRIES));
+    const unsigned count = (bits + most - 1) / most, each = (bits + count - 1) / count;
+    for (; cross.table_count < count; cross.table_count++) {
+        cb_table table = {.kind = CB_TABLE_SEEDS, .order = cross.order, .unit = 1, .term_count = 1, .row_count = 1, .rows = {1}};
+        table.terms[0].size = (uint64_t)1 << each;
+        table.terms[0].exponent = (uint64_t)1 << each * cross.table_count;
+        cross.factors[cross.table_count].table = cb_add_table(schedule, &table);
+    }
+    add(schedule, &cross);
+}
+
+/* The norm's factor is  length^-power. */
+static long double norm_power(const cb_problem *problem)
+{
+    if (problem->op == CB_ZETA || problem->op == CB_MATRIX || problem->norm == CB_NORM_NONE)
+        return 0;
+    return problem->norm == CB_NORM_ORTHO ? 0.5L : (problem->norm == CB_NORM_BACKWARD) == problem->inverse;
+}
+
+/* f16 has so little range that each pass that narrows takes its share of the scale. Else the last takes all. */
+static bool scales(const cb_schedule *schedule, unsigned p)
+{
+    return p + 1 == schedule->mapping.pass_count ||
+           (schedule->problem->out.type == CB_F16 && schedule->mapping.passes[p].residence != CB_RS_CLUSTER);
+}
+
+static void add_scale(cb_schedule *schedule, unsigned p, const cb_layout *layout)
+{
+    const cb_problem *problem = schedule->problem;
+    long double scaled = 1, done = 1;
+    for (unsigned q = 0; q <= p; q++) {
+        done *= (long double)schedule->mapping.passes[q].wish.length;
+        scaled = q < p && scales(schedule, q) ? done : scaled;
+    }
+    cb_operation scale = {.kind = CB_SCALE, .layout = *layout, .constant = powl(done / scaled, -norm_power(problem))};
+    if (problem->scale != 1) {
+        const long double whole = log2l((long double)cb_stage_length(problem));
+        const bool last = p + 1 == schedule->mapping.pass_count;
+        scale.share_from = scaled > 1 ? (unsigned)(SHARES * log2l(scaled) / whole) : 0;
+        scale.share_to = last ? SHARES : (unsigned)(SHARES * log2l(done) / whole);
+    }
+    if (scale.constant == 1 && scale.share_from == scale.share_to)
+        return;
+    if (problem->limbs)
+        scale.factors[scale.table_count++].table = cb_add_table(schedule, &(cb_table){.kind = CB_TABLE_SCALE, .row_count = 1});
+    add(schedule, &scale);
+}
+
+void cb_add_ending(cb_schedule *schedule, unsigned pass, const cb_layout *layout)
+{
+    if (schedule->mapping.passes[pass].twist == CB_TWIST_CROSS)
+        add_cross(schedule, pass, layout);
+    if (scales(schedule, pass))
+        add_scale(schedule, pass, layout);
+    if (pass + 1 == schedule->mapping.pass_count && schedule->problem->limbs)
+        add(schedule, &(cb_operation){.kind = CB_CANONICAL, .layout = *layout});
+}

@@ -1,0 +1,243 @@
+/* Fills in the omitted fields that need no layout, and checks the fields against each other. */
+#include "lowering.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { LARGEST_RADIX = 64 };
+
+unsigned cb_value_bytes(const cb_problem *problem)
+{
+    const cb_type type = problem->in.type;
+    return cb_element_bytes(problem, type == CB_F16 || type == CB_BF16 ? CB_F32 : type);
+}
+
+static uint64_t power(uint64_t base, unsigned exponent)
+{
+    uint64_t result = 1;
+    while (exponent--)
+        if (__builtin_mul_overflow(result, base, &result))
+            return UINT64_MAX;
+    return result;
+}
+
+/* The first part is the largest if it can be: the search starts at the geometric mean. */
+static bool split_within(const cb_problem *problem, uint64_t done, uint64_t length, unsigned count,
+                         uint64_t most, uint64_t *parts)
+{
+    if (power(most, count) < length)
+        return false;
+    parts[0] = length;
+    if (count == 1)
+        return true;
+    uint64_t even = 2;
+    while (power(even, count) < length)
+        even++;
+    for (uint64_t tried = 0; tried + 2 <= most; tried++) {
+        const uint64_t part = even + tried <= most ? even + tried : most - tried;
+        if (part < length && length % part == 0 && (!problem || cb_can_cut(problem, done * part)) &&
+            split_within(problem, done * part, length / part, count - 1, most, parts + 1)) {
+            parts[0] = part;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool cb_split(const cb_problem *problem, uint64_t done, uint64_t length, unsigned count, uint64_t most,
+              uint64_t *parts)
+{
+    for (uint64_t bound = 2; bound < most; bound += bound / 4 + 1)
+        if (split_within(problem, done, length, count, bound, parts))
+            return true;
+    return split_within(problem, done, length, count, most, parts);
+}
+
+static cb_status choose_radices(cb_pass *pass, const cb_problem *problem, uint64_t done)
+{
+    const bool ordered = cb_has_twiddles(problem);
+    uint64_t length = pass->wish.length, parts[CB_MAX_GROUPS];
+    /* A base matrix gets the last group, alone unless the whole pass fits in one. */
+    const uint64_t before_base = cb_stage_length(problem) / problem->n[problem->rank - 1];
+    const bool has_base = problem->base > 1 && done <= before_base && done * length > before_base;
+    const bool base_apart = has_base && length > problem->base && pass->groups != 1 &&
+                            (pass->groups || length > pass->wish.values);
+    length /= base_apart ? problem->base : 1;
+    const unsigned given = pass->groups ? pass->groups - base_apart : has_base && !base_apart;
+    for (uint64_t most = given ? CB_MAX_BASE : pass->wish.values; most <= CB_MAX_BASE; most *= 2)
+        for (unsigned count = cb_or(given, 1); count <= cb_or(given, CB_MAX_GROUPS - 1); count++) {
+            if (!cb_split(ordered ? problem : NULL, done, length, count, most, parts))
+                continue;
+            for (unsigned g = 0; g < count; g++)
+                pass->radix.at[pass->radix.count++] = (unsigned)parts[g];
+            if (base_apart)
+                pass->radix.at[pass->radix.count++] = problem->base;
+            return CB_OK;
+        }
+    return cb_refuse("Ts: a length of %" PRIu64 " cannot be cut into that many groups", pass->wish.length);
+}
+
+/* One radix stands for all groups, of which the last may be smaller. */
+static void repeat_radix(cb_pass *pass, uint64_t length)
+{
+    const unsigned radix = pass->radix.at[0];
+    pass->radix.count = 0;
+    do {
+        const uint64_t part = length < radix && pass->radix.count + !pass->groups ? length : radix;
+        pass->radix.at[pass->radix.count++] = (unsigned)part;
+        length = (length + part - 1) / part;
+    } while (length > 1 && pass->radix.count < cb_or(pass->groups, CB_MAX_GROUPS));
+}
+
+static cb_status complete_radices(cb_pass *pass, const cb_problem *problem, uint64_t done)
+{
+    const uint64_t left = cb_stage_length(problem) / done;
+    if (pass->radix.count == 0)
+        CB_TRY(choose_radices(pass, problem, done));
+    else if (pass->radix.count == 1)
+        repeat_radix(pass, pass->groups ? left : pass->wish.length);
+    if (pass->groups && pass->groups != pass->radix.count)
+        return cb_refuse("Ts=%u, but the radices make %u groups", pass->groups, pass->radix.count);
+    pass->groups = pass->radix.count;
+    uint64_t length = 1;
+    for (unsigned g = 0; g < pass->groups; g++) {
+        const unsigned radix = pass->radix.at[g];
+        const bool binary = (radix & (radix - 1)) == 0;
+        length *= radix;
+        const bool fits = cb_has_twiddles(problem) ? cb_can_cut(problem, done * length)
+                                                   : binary || radix % problem->base == 0;
+        if (left % length != 0 || !fits || (radix == 1 && left * done > 1))
+            return cb_refuse("Us: radix %u does not fit the length of %" PRIu64 " that is left", radix,
+                             left / (length / radix));
+        if (radix > LARGEST_RADIX && radix != problem->base)
+            return cb_refuse("Us: radix %u is above the limit of %d", radix, LARGEST_RADIX);
+    }
+    if (!cb_can_cut(problem, done * length))
+        return cb_refuse("Us: the base matrix must be the first stage of its axis, and whole");
+    pass->wish.length = length;
+    return CB_OK;
+}
+
+static cb_status spread(const char *name, cb_list *list, unsigned count, unsigned otherwise)
+{
+    if (list->count > 1 && list->count != count)
+        return cb_refuse("%s has %u entries, but needs 1 or %u", name, list->count, count);
+    for (unsigned i = 0; i < count; i++)
+        list->at[i] = list->count ? cb_list_at(list, i) : otherwise;
+    list->count = count;
+    return CB_OK;
+}
+
+/* A field takes its default where it applies, and must be omitted elsewhere. */
+static cb_status settle(unsigned *field, bool applies, unsigned otherwise, const char *refusal)
+{
+    if (!applies && *field)
+        return cb_refuse("%s", refusal);
+    *field = applies ? cb_or(*field, otherwise) : 0;
+    return CB_OK;
+}
+
+static cb_status complete_realisation(cb_pass *pass, const cb_pass *first, const cb_problem *problem, bool last)
+{
+    const bool twiddles = cb_has_twiddles(problem), modular = problem->limbs > 0;
+    if (twiddles)
+        CB_TRY(spread("F: the unit", &pass->unit, pass->groups, CB_UNIT_RADIX2));
+    else if (pass->unit.count > 1 || (pass->unit.count && pass->unit.at[0] != CB_UNIT_CODELET))
+        return cb_refuse("F: %s has no twiddles, so its only unit is codelet", cb_operator_name(problem->op));
+    else
+        pass->unit = (cb_list){1, {CB_UNIT_CODELET}};
+    CB_TRY(settle(&pass->roots, twiddles, modular ? CB_ROOTS_TABLE : CB_ROOTS_TREE,
+                  "F: table and tree need an operator with twiddles"));
+    CB_TRY(settle(&pass->entries, twiddles, modular ? (4U << 20) / cb_value_bytes(problem) : 1024,
+                  "F: entries needs an operator with twiddles"));
+    CB_TRY(settle(&pass->twist, twiddles && !last, CB_TWIST_MERGED,
+                  "F: cross and merged need twiddles and a next pass"));
+    CB_TRY(settle(&pass->reduction, modular, modular ? cb_or(first->reduction, cb_reduction_default(problem)) : 0,
+                  "F: a reduction needs a modulus"));
+    if (twiddles && pass->entries < LARGEST_RADIX)
+        return cb_refuse("F: entries must be at least %d", LARGEST_RADIX);
+    if (pass->reduction != first->reduction)
+        return cb_refuse("F: all passes must use one reduction");
+    return modular ? cb_reduction_check(problem, (cb_reduction)pass->reduction) : CB_OK;
+}
+
+static cb_status complete_boundary(cb_pass *pass, const cb_problem *problem, const cb_profile *profile, bool last)
+{
+    pass->residence = cb_or(pass->residence, CB_RS_GLOBAL);
+    const bool cluster = pass->residence == CB_RS_CLUSTER, l2 = pass->residence == CB_RS_L2;
+    if (last && pass->residence != CB_RS_GLOBAL)
+        return cb_refuse("Rs must be global in the last pass");
+    if (cluster && profile->limits.cluster_blocks < 2)
+        return cb_refuse("Rs=cluster: sm_%u has no clusters", profile->limits.arch);
+    const bool moves = cb_has_twiddles(problem) == (problem->in.bitrev == problem->out.bitrev);
+    const unsigned order = l2 && moves && problem->in_place ? CB_ORDER_RING
+                           : moves || cluster               ? CB_ORDER_REORDER
+                                                            : CB_ORDER_INPLACE;
+    CB_TRY(settle(&pass->order, !last, order, "L: inplace, reorder and ring need a next pass"));
+    if (pass->order == CB_ORDER_RING && !l2)
+        return cb_refuse("L: ring needs Rs=l2");
+    if (cluster && pass->order != CB_ORDER_REORDER)
+        return cb_refuse("L: a cluster always reorders");
+    if (pass->lag && !l2)
+        return cb_refuse("L: lag needs Rs=l2");
+    return settle(&pass->arrival, cluster, CB_ARRIVAL_COUNTED, "L: counted and barrier need Rs=cluster");
+}
+
+/* `joined` is the pass before, if one launch runs both. */
+static cb_status complete_turns(cb_pass *pass, const cb_pass *joined)
+{
+    pass->prefetch = cb_or(pass->prefetch, CB_RB_NONE);
+    const bool holds_next = pass->prefetch != CB_RB_NONE && pass->prefetch != CB_RB_L2;
+    pass->turns = cb_or(pass->turns, joined ? joined->turns : holds_next ? 1024 : 1);
+    if (joined && pass->residence != CB_RS_GLOBAL)
+        return cb_refuse("Rs: a launch joins at most two passes");
+    if (joined && pass->turns != joined->turns)
+        return cb_refuse("Tb must be that of the pass before, which shares the launch");
+    if (joined && pass->prefetch != CB_RB_NONE)
+        return cb_refuse("Rb: only the first pass of a launch prefetches");
+    if (holds_next && pass->turns == 1)
+        return cb_refuse("Rb: a block with Tb=1 has no next tile");
+    if (holds_next && pass->residence == CB_RS_L2)
+        return cb_refuse("Rb: with Rs=l2 a block does not know its next tile; use l2 or none");
+    if (holds_next && pass->fold_home == CB_RD_SHARED)
+        return cb_refuse("Rb: with Rd=shared a thread has no room for a whole next tile; use l2 or none");
+    return settle(&pass->ahead, pass->prefetch == CB_RB_L2, 4096, "L: ahead needs Rb=l2");
+}
+
+static cb_status complete_movement(cb_pass *pass)
+{
+    if (pass->groups == 1 && pass->handoff.at[0] == CB_HS_SHUFFLE)
+        return cb_refuse("Hs=shuffle: a pass of one group has no handoff");
+    CB_TRY(spread("Hs", &pass->handoff, cb_or(pass->groups - 1, 1), CB_HS_SHARED));
+    pass->fold_home = cb_or(pass->fold_home, CB_RD_REGISTER);
+    pass->banks = cb_or(pass->banks, CB_BANKS_PAD);
+    pass->caching = cb_or(pass->caching, CB_CACHING_STREAM);
+    pass->vector = cb_or(pass->vector, CB_WIDEST_ACCESS);
+    pass->run = cb_or(pass->run, 64);
+    if (pass->vector & (pass->vector - 1))
+        return cb_refuse("L: vector must be a power of two");
+    return CB_OK;
+}
+
+cb_status cb_complete(cb_mapping *mapping, const cb_problem *problem, const cb_profile *profile)
+{
+    uint64_t done = 1;
+    for (unsigned p = 0; p < mapping->pass_count; p++) {
+        cb_pass *pass = &mapping->passes[p];
+        const bool last = p + 1 == mapping->pass_count, joined = p && pass[-1].residence != CB_RS_GLOBAL;
+        cb_status status = complete_radices(pass, problem, done);
+        status = status ? status : complete_movement(pass);
+        status = status ? status : complete_boundary(pass, problem, profile, last);
+        status = status ? status : complete_turns(pass, joined ? pass - 1 : NULL);
+        status = status ? status : complete_realisation(pass, mapping->passes, problem, last);
+        if (status != CB_OK) {
+            cb_prefix_error("pass %u", p + 1);
+            return status;
+        }
+        done *= pass->wish.length;
+    }
+    if (done != cb_stage_length(problem))
+        return cb_refuse("Us and Ts: the passes cover a length of %" PRIu64 ", but the problem has %" PRIu64, done,
+                         cb_stage_length(problem));
+    return CB_OK;
+}

@@ -1,0 +1,169 @@
+#include "digits.h"
+
+#include <string.h>
+
+bool cb_has_twiddles(const cb_problem *problem)
+{
+    return problem->op == CB_FFT || problem->op == CB_NTT;
+}
+
+static uint64_t axis_length(const cb_problem *problem, unsigned axis)
+{
+    return problem->n[axis] >> problem->skipped_stages;
+}
+
+uint64_t cb_stage_length(const cb_problem *problem)
+{
+    return cb_problem_length(problem) >> problem->skipped_stages;
+}
+
+bool cb_can_cut(const cb_problem *problem, uint64_t length)
+{
+    unsigned axis = 0;
+    for (; axis + 1 < problem->rank && length % axis_length(problem, axis) == 0; axis++)
+        length /= axis_length(problem, axis);
+    const bool splits_base = axis + 1 == problem->rank && problem->base > 1 && length % problem->base != 0;
+    return length == 1 || (axis_length(problem, axis) % length == 0 && !splits_base);
+}
+
+unsigned cb_least_factor(uint64_t n)
+{
+    for (uint64_t factor = 2; factor * factor <= n; factor++)
+        if (n % factor == 0)
+            return (unsigned)factor;
+    return (unsigned)n;
+}
+
+static unsigned add_digit(cb_space *space, unsigned axis, unsigned size, uint64_t weight)
+{
+    const unsigned d = space->count++;
+    space->size[d] = size;
+    space->axis[d] = (uint8_t)axis;
+    space->of_axis[axis] |= CB_ONLY(d);
+    space->in_position.of[d] = space->out_position.of[d] = weight;
+    return d;
+}
+
+static uint64_t position(const cb_problem *problem, const cb_side *side, uint64_t length, uint64_t weight)
+{
+    return (side->bitrev ? length / 2 / weight : weight) << problem->skipped_stages;
+}
+
+/* The next digits, from the top of the input index down, whose sizes multiply to `length`. */
+static cb_set add_stages(cb_space *space, const cb_problem *problem, uint64_t length)
+{
+    const cb_set before = space->transformed;
+    for (unsigned axis = 0; length > 1;) {
+        const uint64_t whole = space->length[axis], done = cb_size(space, space->of_axis[axis]);
+        if (done == whole) {
+            axis++;
+            continue;
+        }
+        const bool is_base = problem->base > 1 && axis + 1 == problem->rank && done == 1;
+        const unsigned size = is_base ? problem->base : cb_least_factor(length < whole / done ? length : whole / done);
+        const unsigned d = add_digit(space, axis, size, 0);
+        space->in_index.of[d] = whole / done / size;
+        space->out_index.of[d] = cb_has_twiddles(problem) ? done : space->in_index.of[d];
+        space->in_position.of[d] = position(problem, &problem->in, whole, space->in_index.of[d]);
+        space->out_position.of[d] = position(problem, &problem->out, whole, space->out_index.of[d]);
+        space->transformed |= CB_ONLY(d);
+        length /= size;
+    }
+    return space->transformed & ~before;
+}
+
+void cb_space_make(cb_space *space, const cb_problem *problem, const cb_mapping *mapping)
+{
+    memset(space, 0, sizeof *space);
+    for (unsigned axis = 0; axis < problem->rank; axis++)
+        space->length[axis] = axis_length(problem, axis);
+    for (unsigned p = 0; p < mapping->pass_count; p++) {
+        const cb_pass *pass = &mapping->passes[p];
+        /* Without twiddles the stages commute, and the layouts deal a pass's digits out to its groups. */
+        if (!cb_has_twiddles(problem))
+            space->of_pass[p] = add_stages(space, problem, pass->wish.length);
+        for (unsigned g = 0; cb_has_twiddles(problem) && g < pass->groups; g++)
+            space->of_pass[p] |= space->of_group[p][g] = add_stages(space, problem, pass->radix.at[g]);
+    }
+    for (unsigned bit = 0; bit < problem->skipped_stages; bit++)
+        add_digit(space, 0, 2, (uint64_t)1 << bit);
+    for (unsigned bit = 0; bit < CB_BATCH_DIGITS; bit++)
+        add_digit(space, CB_BATCH_AXIS, 2, (uint64_t)1 << bit);
+}
+
+uint64_t cb_size(const cb_space *space, cb_set set)
+{
+    uint64_t size = 1;
+    for (; set; set &= set - 1)
+        size *= space->size[__builtin_ctzll(set)];
+    return size;
+}
+
+cb_set cb_set_of(const cb_digits *digits)
+{
+    cb_set set = 0;
+    CB_EACH (d, *digits)
+        set |= CB_ONLY(d);
+    return set;
+}
+
+cb_digits cb_sorted(cb_set set, const cb_form *form)
+{
+    cb_digits sorted = {0};
+    for (; set; set &= set - 1) {
+        const int d = __builtin_ctzll(set);
+        unsigned at = sorted.count++;
+        for (; form && at && form->of[sorted.at[at - 1]] > form->of[d]; at--)
+            sorted.at[at] = sorted.at[at - 1];
+        sorted.at[at] = (uint8_t)d;
+    }
+    return sorted;
+}
+
+cb_digits cb_reversed(const cb_digits *digits)
+{
+    cb_digits reversed = {.count = digits->count};
+    CB_EACH (d, *digits)
+        reversed.at[digits->count - 1 - d_at] = (uint8_t)d;
+    return reversed;
+}
+
+void cb_extend(cb_digits *digits, const cb_digits *from, cb_set among)
+{
+    among &= ~cb_set_of(digits);
+    CB_EACH (d, *from)
+        if (CB_HAS(among, d))
+            digits->at[digits->count++] = (uint8_t)d;
+}
+
+cb_form cb_numbering(const cb_space *space, const cb_digits *digits)
+{
+    cb_form form = {{0}};
+    uint64_t weight = 1;
+    CB_EACH (d, *digits) {
+        form.of[d] = weight;
+        weight *= space->size[d];
+    }
+    return form;
+}
+
+cb_set cb_take(const cb_space *space, const cb_digits *from, uint64_t size)
+{
+    cb_set taken = 0;
+    CB_EACH (d, *from)
+        if (size % space->size[d] == 0) {
+            size /= space->size[d];
+            taken |= CB_ONLY(d);
+        }
+    return taken;
+}
+
+uint64_t cb_run(const cb_space *space, cb_set set, const cb_form *form)
+{
+    const cb_digits sorted = cb_sorted(set, form);
+    uint64_t run = 1;
+    CB_EACH (d, sorted)
+        if (form->of[d] == run)
+            run *= space->size[d];
+    return run;
+}

@@ -1,0 +1,244 @@
+/* Deals the digits of a tile out to registers and threads, for each stage group of a pass. */
+#include "lowering.h"
+
+#include <inttypes.h>
+
+typedef struct router {
+    cb_schedule *schedule;
+    const cb_space *space;
+    cb_pass *pass;
+    const cb_phase *phase;
+    cb_set *groups;
+    cb_set foldable; /* a thread has one modulus, so with several it holds one transform */
+} router;
+
+cb_set cb_lane_digits(const cb_space *space, const cb_layout *layout, unsigned lanes)
+{
+    cb_set set = 0;
+    CB_EACH (d, layout->thread)
+        if (cb_size(space, set) < lanes)
+            set |= CB_ONLY(d);
+    return set;
+}
+
+uint64_t cb_run_bytes(const cb_schedule *schedule, const cb_layout *layout, const cb_memory *memory,
+                      unsigned vector_bytes)
+{
+    const cb_digits vector = cb_vector_digits(schedule, memory, cb_set_of(&layout->reg), vector_bytes);
+    const cb_set together = cb_set_of(&vector) | cb_lane_digits(&schedule->space, layout, CB_WARP);
+    return cb_run(&schedule->space, together, &memory->nominal) * cb_element_bytes(schedule->problem, memory->type);
+}
+
+/* The base matrix's digit goes to the smallest group that can hold it. */
+static void deal_base(const router *r, unsigned d)
+{
+    const unsigned *radix = r->pass->radix.at, size = r->space->size[d];
+    unsigned owner = 0;
+    for (unsigned g = 0; g < r->pass->groups; g++)
+        if (radix[g] % size == 0 && (radix[owner] % size != 0 || radix[g] < radix[owner]))
+            owner = g;
+    r->groups[owner] = CB_ONLY(d);
+}
+
+/* Stages that commute: the last group takes the digits that are slowest in the target, and the first those of
+ * a vector and the slowest in the source. That leaves fast digits as lanes on both sides. */
+static void deal_stages(const router *r, cb_set own)
+{
+    const cb_digits source = cb_sorted(own, &r->phase->source.nominal), target = cb_sorted(own, &r->phase->target.nominal);
+    const cb_digits vector = cb_vector_digits(r->schedule, &r->phase->source, r->phase->tile, r->pass->vector);
+    CB_EACH (d, source)
+        if (r->space->size[d] > 2) {
+            deal_base(r, d);
+            own &= ~CB_ONLY(d);
+        }
+    for (unsigned turn = 0; turn < r->pass->groups; turn++) {
+        const unsigned g = (turn ? turn : r->pass->groups) - 1;
+        const cb_digits falling = cb_reversed(turn ? &source : &target);
+        cb_digits order = {0};
+        if (turn)
+            cb_extend(&order, g ? &source : &vector, own);
+        cb_extend(&order, &falling, own);
+        r->groups[g] |= cb_take(r->space, &order, r->pass->radix.at[g] / cb_size(r->space, r->groups[g]));
+        own &= ~r->groups[g];
+    }
+}
+
+/* Folds come from the digits of a vector, then from the slowest. */
+static cb_digits fold_order(const router *r, const cb_memory *memory, cb_set among)
+{
+    const cb_digits vector = cb_vector_digits(r->schedule, memory, r->phase->tile, r->pass->vector);
+    const cb_digits rising = cb_sorted(among, &memory->nominal), falling = cb_reversed(&rising);
+    cb_digits order = {0};
+    cb_extend(&order, &vector, among & r->foldable);
+    cb_extend(&order, &falling, r->foldable);
+    return order;
+}
+
+/* The values that a thread should hold, from whichever of Td, Ud and the wish is there. */
+static uint64_t values_wanted(const cb_pass *pass)
+{
+    unsigned largest = 1;
+    for (unsigned g = 0; g < pass->groups; g++)
+        largest = pass->radix.at[g] > largest ? pass->radix.at[g] : largest;
+    if (pass->folds.count)
+        return (uint64_t)largest * pass->folds.at[0];
+    if (pass->width && (pass->width > 1 || pass->wish.length > pass->wish.values))
+        return pass->wish.length / pass->width;
+    return largest > pass->wish.values ? largest : pass->wish.values;
+}
+
+static cb_status complete_folds(const router *r)
+{
+    cb_pass *pass = r->pass;
+    const unsigned given = pass->folds.count;
+    if (given > 1 && given != pass->groups)
+        return cb_refuse("Td has %u entries, but needs 1 or %u", given, pass->groups);
+    const uint64_t values = given > 1 ? 0 : values_wanted(pass);
+    unsigned width = 1;
+    for (unsigned g = 0; g < pass->groups; g++) {
+        const unsigned radix = pass->radix.at[g];
+        const uint64_t available = cb_size(r->space, r->phase->tile & r->foldable & ~r->groups[g]);
+        /* A quarter more than wanted lets radices that do not divide each other come out nearly even. */
+        uint64_t folds = given > 1 ? pass->folds.at[g] : cb_or((unsigned)((values + values / 4) / radix), 1);
+        if (given <= 1 && values % radix == 0)
+            folds = values / radix;
+        if (available % folds != 0 && (given > 1 || (given && values % radix == 0)))
+            return cb_refuse("Td=%" PRIu64 " does not divide the %" PRIu64 " units that a thread could take",
+                             folds, available);
+        while (available % folds != 0)
+            folds--;
+        pass->folds.at[g] = (unsigned)folds;
+        const uint64_t threads = pass->wish.length / (radix * folds);
+        width = threads > width ? (unsigned)threads : width;
+    }
+    pass->folds.count = pass->groups;
+    if (pass->width && pass->width != width)
+        return cb_refuse("Ud=%u, but Us, Ts and Td put %u threads on a sub-transform", pass->width, width);
+    pass->width = width;
+    return CB_OK;
+}
+
+static cb_layout with_registers(const router *r, cb_set own, cb_set folds, bool folds_loop)
+{
+    if (folds_loop && r->pass->fold_home == CB_RD_SHARED)
+        return (cb_layout){.reg = cb_sorted(own, NULL), .loop = cb_sorted(folds, NULL)};
+    return (cb_layout){.reg = cb_sorted(own | folds, NULL)};
+}
+
+static cb_set held(const cb_layout *layout)
+{
+    return cb_set_of(&layout->reg) | cb_set_of(&layout->loop);
+}
+
+/* Lanes run along memory. */
+static cb_layout facing(const router *r, const cb_memory *memory, cb_set own, uint64_t folds)
+{
+    const cb_digits order = fold_order(r, memory, r->phase->tile & ~own);
+    cb_layout layout = with_registers(r, own, cb_take(r->space, &order, folds), own != 0);
+    layout.thread = cb_sorted(r->phase->tile & ~held(&layout), &memory->nominal);
+    return layout;
+}
+
+/* Changes as little as it can: digits that leave the registers take the places of those that enter. */
+static cb_layout following(const router *r, const cb_layout *before, unsigned g)
+{
+    const cb_set own = r->groups[g], among = r->phase->tile & ~own;
+    const cb_digits any = fold_order(r, &r->phase->target, among);
+    cb_digits order = {0};
+    cb_extend(&order, &any, held(before));
+    cb_extend(&order, &any, among);
+    cb_layout layout = with_registers(r, own, cb_take(r->space, &order, r->pass->folds.at[g]), true);
+    const cb_digits leaving = cb_sorted(held(before) & ~held(&layout), &r->phase->target.nominal);
+    unsigned used = 0;
+    CB_EACH (d, before->thread)
+        if (!CB_HAS(held(&layout), d))
+            layout.thread.at[layout.thread.count++] = (uint8_t)d;
+        else if (used < leaving.count)
+            layout.thread.at[layout.thread.count++] = leaving.at[used++];
+    cb_extend(&layout.thread, &leaving, among);
+    return layout;
+}
+
+static bool shuffled(const router *r, unsigned g)
+{
+    return g > 0 && g < r->pass->groups && r->pass->handoff.at[g - 1] == CB_HS_SHUFFLE;
+}
+
+/* Makes lanes of the digits that the next groups will fetch by shuffles. */
+static cb_status gather_partners(const router *r, cb_layout *layout, unsigned g)
+{
+    cb_set partners = 0;
+    while (shuffled(r, ++g))
+        partners |= r->groups[g] & ~held(layout);
+    const uint64_t lanes = cb_size(r->space, partners);
+    if (CB_WARP % lanes != 0)
+        return cb_refuse("Hs=shuffle: %" PRIu64 " partners do not share a warp of 32", lanes);
+    cb_digits others = {0}, order = {0};
+    cb_extend(&others, &layout->thread, ~partners);
+    cb_extend(&order, &layout->thread, partners | cb_take(r->space, &others, CB_WARP / lanes));
+    if (cb_size(r->space, cb_set_of(&order)) != CB_WARP)
+        return cb_refuse("Hs=shuffle needs whole warps: raise Ub");
+    cb_extend(&order, &others, ~(cb_set)0);
+    layout->thread = order;
+    return CB_OK;
+}
+
+static cb_status check_shuffle(const router *r, const cb_layout *from, const cb_layout *to)
+{
+    const cb_digits moved = cb_sorted(held(from) ^ held(to), NULL);
+    if (r->pass->fold_home == CB_RD_SHARED)
+        return cb_refuse("Hs=shuffle needs Rd=register");
+    CB_EACH (d, moved)
+        if (r->space->size[d] != 2)
+            return cb_refuse("Hs=shuffle needs radices that are powers of two");
+    if (from->reg.count != to->reg.count)
+        return cb_refuse("Hs=shuffle needs radix times Td to be equal in both groups");
+    if (held(to) & ~held(from) & ~cb_lane_digits(r->space, from, CB_WARP))
+        return cb_refuse("Hs=shuffle: the partners do not share a warp");
+    return CB_OK;
+}
+
+/* A layout with no stages, if it gives longer runs than one that falls short of L's `run`. */
+static bool staging(const router *r, const cb_layout *layout, const cb_memory *memory, cb_layout *staged)
+{
+    const uint64_t run = cb_run_bytes(r->schedule, layout, memory, r->pass->vector);
+    if (run >= r->pass->run)
+        return false;
+    *staged = facing(r, memory, 0, cb_size(r->space, held(layout)));
+    return cb_run_bytes(r->schedule, staged, memory, r->pass->vector) > run;
+}
+
+cb_status cb_route_pass(cb_schedule *schedule, const cb_program *kernel, unsigned p, cb_route *route)
+{
+    cb_space *space = &schedule->space;
+    const router r = {schedule, space, &schedule->mapping.passes[p], &schedule->phases[p], space->of_group[p],
+                      schedule->problem->limbs > 1 ? ~space->of_axis[CB_BATCH_AXIS] : ~(cb_set)0};
+    if (!cb_has_twiddles(schedule->problem))
+        deal_stages(&r, space->of_pass[p]);
+    CB_TRY(complete_folds(&r));
+
+    const bool receives = kernel->join == CB_RS_CLUSTER && p != kernel->first_pass;
+    const bool sends = kernel->join == CB_RS_CLUSTER && !receives;
+    cb_layout layout = {0}, staged;
+    route->count = 0;
+    for (unsigned g = 0; g < r.pass->groups; g++) {
+        const cb_layout before = layout;
+        const bool last = g + 1 == r.pass->groups;
+        if (g == 0)
+            layout = facing(&r, last && receives ? &r.phase->target : &r.phase->source, r.groups[0], r.pass->folds.at[0]);
+        else if (last && !shuffled(&r, g))
+            layout = facing(&r, &r.phase->target, r.groups[g], r.pass->folds.at[g]);
+        else
+            layout = following(&r, &before, g);
+        if (shuffled(&r, g))
+            CB_TRY(check_shuffle(&r, &before, &layout));
+        else if (shuffled(&r, g + 1))
+            CB_TRY(gather_partners(&r, &layout, g));
+        if (g == 0 && !receives && staging(&r, &layout, &r.phase->source, &staged))
+            route->stops[route->count++] = (struct cb_stop){staged, -1, false};
+        route->stops[route->count++] = (struct cb_stop){layout, (int)g, shuffled(&r, g)};
+    }
+    if (!sends && staging(&r, &layout, &r.phase->target, &staged))
+        route->stops[route->count++] = (struct cb_stop){staged, -1, false};
+    return CB_OK;
+}

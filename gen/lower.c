@@ -1,0 +1,119 @@
+/* From a mapping to a schedule, kernel by kernel, within the GPU's limits. */
+#include "lowering.h"
+#include "residency.h"
+
+#include <inttypes.h>
+
+enum { SPARE_REGISTERS = 12, LEAST_REGISTERS = 24, MOST_VALUES = 256 };
+
+cb_status cb_check_length(const cb_problem *problem)
+{
+    if (cb_problem_length(problem) > (uint64_t)1 << 40)
+        return cb_refuse("n: the limit is 2^40 points over all axes");
+    uint64_t longest = 1;
+    for (unsigned axis = 0; axis < problem->rank; axis++)
+        longest = problem->n[axis] > longest ? problem->n[axis] : longest;
+    for (unsigned axis = 0; cb_has_twiddles(problem) && axis < problem->rank; axis++) {
+        uint64_t rest = problem->n[axis];
+        for (unsigned factor = 2; factor <= CB_LARGEST_PRIME; factor++)
+            while (rest % factor == 0)
+                rest /= factor;
+        if (rest > 1)
+            return cb_refuse("n=%" PRIu64 " has the prime factor %u, and the largest supported is %d",
+                             problem->n[axis], cb_least_factor(rest), CB_LARGEST_PRIME);
+        if (problem->limbs && longest % problem->n[axis] != 0)
+            return cb_refuse("n: each axis of an NTT must divide the longest");
+    }
+    return CB_OK;
+}
+
+static cb_status count_threads(const cb_schedule *schedule, cb_program *kernel, const cb_route *route)
+{
+    for (unsigned s = 0; s < route->count; s++) {
+        const uint64_t threads = cb_size(&schedule->space, cb_set_of(&route->stops[s].layout.thread));
+        const uint64_t values = cb_size(&schedule->space, cb_set_of(&route->stops[s].layout.reg));
+        if (threads > schedule->profile->limits.block_threads)
+            return cb_refuse("Ud and Ub make %" PRIu64 " threads, and a block has at most %u", threads,
+                             schedule->profile->limits.block_threads);
+        if (values > MOST_VALUES)
+            return cb_refuse("Us and Td give a thread %" PRIu64 " values, and the limit is %d", values, MOST_VALUES);
+        kernel->threads = threads > kernel->threads ? (unsigned)threads : kernel->threads;
+        kernel->values = values > kernel->values ? (unsigned)values : kernel->values;
+    }
+    return CB_OK;
+}
+
+/* An omitted cap is the most that costs no resident block. */
+static cb_status fit_resources(cb_schedule *schedule, const cb_program *kernel)
+{
+    const cb_limits *limits = &schedule->profile->limits;
+    cb_pass *first = &schedule->mapping.passes[kernel->first_pass], *last = first + kernel->pass_count - 1;
+    if (kernel->shared_bytes > limits->block_shared_bytes)
+        return cb_refuse("Ub: the tile needs %u bytes of shared memory, and sm_%u allows %u", kernel->shared_bytes,
+                         limits->arch, limits->block_shared_bytes);
+    if (first->registers && last->registers && first->registers != last->registers)
+        return cb_refuse("F: regs must be that of the pass before, which shares the launch");
+    const unsigned room = cb_register_room(limits, kernel->threads, 1), needed = cb_needed_registers(schedule, kernel);
+    const cb_residency wanted = cb_reside(limits, kernel->threads, needed < room ? needed : room, kernel->shared_bytes);
+    const unsigned cap = cb_or(cb_or(first->registers, last->registers), cb_register_room(limits, kernel->threads, wanted.blocks));
+    if (cap > room || cap < LEAST_REGISTERS)
+        return cb_refuse("F: regs:%u is outside the %d to %u that %u threads can have", cap, LEAST_REGISTERS, room,
+                         kernel->threads);
+    /* A large base matrix cannot be cut, so it alone may spill. */
+    const unsigned state = cb_state_registers(schedule, kernel);
+    if (state + SPARE_REGISTERS > cap && !(kernel->values == schedule->problem->base && cap == 255))
+        return cb_refuse("Us and Td: the data takes %u registers a thread, too many for regs:%u", state, cap);
+    first->registers = last->registers = cap;
+    return CB_OK;
+}
+
+static cb_status lower_kernel(cb_schedule *schedule, cb_program *kernel, unsigned *pass)
+{
+    cb_route routes[2];
+    for (unsigned i = 0; i < kernel->pass_count; i++) {
+        *pass = kernel->first_pass + i;
+        CB_TRY(cb_route_pass(schedule, kernel, *pass, &routes[i]));
+        CB_TRY(count_threads(schedule, kernel, &routes[i]));
+        if (cb_size(&schedule->space, schedule->phases[*pass].tile) * schedule->value_bytes > 1 << 24)
+            return cb_refuse("Ub: the tile is far beyond a block's memory");
+    }
+    CB_TRY(cb_add_steps(schedule, kernel, routes, pass));
+    return fit_resources(schedule, kernel);
+}
+
+cb_status cb_lower(cb_schedule *schedule, const cb_problem *problem, const cb_mapping *mapping,
+                   const cb_profile *profile)
+{
+    schedule->problem = problem;
+    schedule->profile = profile;
+    schedule->mapping = *mapping;
+    schedule->value_bytes = cb_value_bytes(problem);
+    schedule->kernel_count = 0;
+    schedule->steps.size = schedule->operations.size = schedule->tables.size = 0;
+    schedule->table_bytes = schedule->counter_bytes = schedule->work_bytes = schedule->work_bytes_each = 0;
+
+    CB_TRY(cb_check_length(problem));
+    CB_TRY(cb_complete(&schedule->mapping, problem, profile));
+    cb_space_make(&schedule->space, problem, &schedule->mapping);
+    CB_TRY(cb_place(schedule));
+    if (problem->limbs > 1)
+        schedule->modulus_table = cb_add_table(schedule, &(cb_table){.kind = CB_TABLE_MODULUS, .row_count = 1});
+    for (unsigned k = 0, pass = 0; k < schedule->kernel_count; k++) {
+        const cb_status status = lower_kernel(schedule, &schedule->kernels[k], &pass);
+        if (status != CB_OK)
+            cb_prefix_error("pass %u", pass + 1);
+        CB_TRY(status);
+    }
+    CB_TRY(cb_buffer_status(&schedule->steps));
+    CB_TRY(cb_buffer_status(&schedule->operations));
+    CB_TRY(cb_buffer_status(&schedule->tables));
+    cb_place_tables(schedule);
+    return CB_OK;
+}
+
+void cb_schedule_free(cb_schedule *schedule)
+{
+    cb_buffer_free(&schedule->steps);
+    cb_buffer_free(&schedule->operations);
+    cb_buffer_free(&schedule->tables);
+}

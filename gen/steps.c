@@ -1,0 +1,290 @@
+/* Turns the layouts of a kernel's passes into steps, and puts the barriers between them. */
+#include "lowering.h"
+
+enum { WARM_PIECE_BYTES = 4096, CONTROL_BYTES = 16 };
+
+typedef struct builder {
+    cb_schedule *schedule;
+    cb_program *kernel;
+    const cb_pass *opening; /* the kernel's first pass */
+    unsigned pass;
+    bool being_read;  /* another thread may still be reading the shared buffer */
+    unsigned handoffs; /* so far, in this pass */
+    unsigned buffer_bytes;
+    cb_step source; /* the read that the last write prepared */
+    cb_step fetch;
+} builder;
+
+static void add(builder *b, cb_step step)
+{
+    step.pass = b->pass;
+    cb_buffer_append(&b->schedule->steps, &step, sizeof step);
+}
+
+static void add_plain(builder *b, cb_step_kind kind)
+{
+    add(b, (cb_step){.kind = kind});
+}
+
+static void free_buffer(builder *b)
+{
+    if (b->being_read)
+        add_plain(b, CB_SYNC_BLOCK);
+    b->being_read = false;
+}
+
+static cb_step with_vector(cb_step_kind kind, const cb_layout *layout, const cb_digits *vector)
+{
+    cb_step step = {.kind = kind, .layout = *layout, .vector = 1U << vector->count};
+    step.layout.reg = *vector;
+    cb_extend(&step.layout.reg, &layout->reg, ~(cb_set)0);
+    return step;
+}
+
+static cb_step global_access(const builder *b, cb_step_kind kind, const cb_layout *layout, const cb_memory *memory)
+{
+    const cb_space *space = &b->schedule->space;
+    cb_digits vector =
+        cb_vector_digits(b->schedule, memory, cb_set_of(&layout->reg), b->schedule->mapping.passes[b->pass].vector);
+    for (unsigned d = 0; d < space->count; d++)
+        while (!memory->strided[space->axis[d]] && !CB_HAS(cb_set_of(&vector), d) &&
+               memory->offset.of[d] % (1U << vector.count) != 0)
+            vector.count--;
+    cb_step step = with_vector(kind, layout, &vector);
+    step.memory = *memory;
+    return step;
+}
+
+/* The chunk's slowest digits share the work out among its blocks, and its fastest make one piece. */
+static cb_status add_warming(builder *b, const cb_phase *phase)
+{
+    const cb_space *space = &b->schedule->space;
+    const unsigned element_bytes = cb_element_bytes(b->schedule->problem, phase->source.type);
+    const cb_digits rising = cb_sorted(b->kernel->chunk, &phase->source.nominal), falling = cb_reversed(&rising);
+    const cb_set shared_out = cb_take(space, &falling, cb_size(space, cb_set_of(&phase->rank)));
+    cb_step step = {.kind = CB_WARM, .memory = phase->source, .vector = 1};
+    cb_extend(&step.layout.loop, &rising, shared_out);
+    CB_EACH (d, rising)
+        if (CB_HAS(shared_out, d))
+            continue;
+        else if (!phase->source.strided[space->axis[d]] && phase->source.offset.of[d] == step.vector &&
+                 step.vector * element_bytes < WARM_PIECE_BYTES)
+            step.vector *= space->size[d];
+        else
+            step.layout.thread.at[step.layout.thread.count++] = (uint8_t)d;
+    if (step.vector * element_bytes % CB_WIDEST_ACCESS != 0)
+        return cb_refuse("Rb=l2 needs an input that is contiguous in runs of 16 bytes");
+    const uint64_t chunk_bytes = cb_size(space, b->kernel->chunk) * element_bytes;
+    b->kernel->ahead = (unsigned)(((uint64_t)b->opening->ahead * 1024 + chunk_bytes - 1) / chunk_bytes);
+    add(b, step);
+    return CB_OK;
+}
+
+static cb_status add_load(builder *b, const cb_layout *layout)
+{
+    const cb_phase *phase = &b->schedule->phases[b->pass];
+    const cb_problem *problem = b->schedule->problem;
+    const cb_prefetch prefetch = (cb_prefetch)b->schedule->mapping.passes[b->pass].prefetch;
+    if (prefetch != CB_RB_NONE && b->pass == 0 && problem->input_length < problem->n[problem->rank - 1])
+        return cb_refuse("Rb must be none where ilen shortens the input");
+    if (layout->loop.count && prefetch == CB_RB_L2)
+        CB_TRY(add_warming(b, phase));
+    b->source = global_access(b, CB_LOAD, layout, &phase->source);
+    add(b, b->source);
+    if (!layout->loop.count && prefetch == CB_RB_L2)
+        CB_TRY(add_warming(b, phase));
+    if (prefetch == CB_RB_NONE || prefetch == CB_RB_L2)
+        return CB_OK;
+    b->fetch = b->source;
+    b->fetch.kind = CB_FETCH;
+    b->being_read |= prefetch == CB_RB_LATE;
+    if (prefetch != CB_RB_LATE)
+        add(b, b->fetch);
+    return CB_OK;
+}
+
+static void add_signs(builder *b, const cb_layout *layout)
+{
+    const cb_memory memory = cb_signs_memory(b->schedule);
+    add(b, global_access(b, CB_LOAD, layout, &memory));
+    cb_add_signs(b->schedule, layout);
+}
+
+/* The operations of stops `from` to `to`, which only shuffles separate. */
+static cb_status add_operations(builder *b, const cb_route *route, unsigned from, unsigned to)
+{
+    const cb_problem *problem = b->schedule->problem;
+    if (problem->signs && !problem->inverse && b->pass == 0 && from == 0)
+        add_signs(b, &route->stops[0].layout);
+    for (const struct cb_stop *stop = route->stops + from; stop <= route->stops + to; stop++) {
+        if (stop->shuffled)
+            cb_add_shuffles(b->schedule, &stop[-1].layout, &stop->layout);
+        if (stop->group >= 0)
+            CB_TRY(cb_add_stages(b->schedule, b->pass, (unsigned)stop->group, &stop->layout));
+    }
+    if (to + 1 < route->count)
+        return CB_OK;
+    if (problem->signs && problem->inverse && b->pass + 1 == b->schedule->mapping.pass_count)
+        add_signs(b, &route->stops[to].layout);
+    cb_add_ending(b->schedule, b->pass, &route->stops[to].layout);
+    return CB_OK;
+}
+
+static bool same_warps(const cb_space *space, const cb_layout *a, const cb_layout *b)
+{
+    const cb_set lanes = cb_lane_digits(space, a, CB_WARP), others = cb_lane_digits(space, b, CB_WARP);
+    if (cb_size(space, lanes) > CB_WARP || cb_size(space, others) != cb_size(space, lanes) ||
+        a->thread.count != b->thread.count)
+        return false;
+    CB_EACH (d, a->thread)
+        if (!CB_HAS(lanes, d) && b->thread.at[d_at] != d)
+            return false;
+    return true;
+}
+
+/* The write that ends a run of operations, and the read that will start the next. */
+static cb_status plan_handoff(builder *b, cb_step_kind kind, const cb_layout *writer, const cb_layout *reader,
+                              cb_step *write, cb_step *read)
+{
+    const cb_pass *pass = &b->schedule->mapping.passes[b->pass];
+    cb_exchange exchange;
+    CB_TRY(cb_plan_exchange(b->schedule, pass, b->schedule->phases[b->pass + (kind == CB_SEND)].tile, writer, reader,
+                            &exchange));
+    /* Folds that wait in one buffer are written to another. */
+    if (pass->fold_home == CB_RD_SHARED && b->handoffs % 2)
+        exchange.base = (unsigned)cb_round_up(b->source.exchange.bytes + CB_BANK_ROW_BYTES * 8, 1024);
+    if (pass->fold_home == CB_RD_SHARED && b->source.exchange.base && exchange.bytes > b->source.exchange.base)
+        return cb_refuse("Rd=shared: the padded tile outgrows its buffer; use L=xor or none");
+    *write = with_vector(kind, writer, &exchange.write_vector);
+    *read = with_vector(CB_READ, reader, &exchange.read_vector);
+    write->exchange = read->exchange = exchange;
+    if (exchange.base + exchange.bytes > b->buffer_bytes)
+        b->buffer_bytes = exchange.base + exchange.bytes;
+    return CB_OK;
+}
+
+/* A ring's slot is awaited at the writer's last barrier, and freed at the reader's first. */
+static void add_exchange(builder *b, const cb_step *write, const cb_step *read, bool last)
+{
+    const cb_phase *phase = &b->schedule->phases[b->pass];
+    const bool awaits = last && phase->target.array == CB_ARRAY_RING && b->kernel->join == CB_RS_L2;
+    const bool frees = !b->handoffs && phase->source.array == CB_ARRAY_RING && b->kernel->join == CB_RS_L2;
+    const bool looped = b->schedule->mapping.passes[b->pass].fold_home == CB_RD_SHARED;
+    if (!looped)
+        free_buffer(b);
+    add(b, *write);
+    if (awaits)
+        add_plain(b, CB_AWAIT_SLOT);
+    const bool by_warp = !awaits && !frees && !looped && same_warps(&b->schedule->space, &write->layout, &read->layout);
+    add_plain(b, by_warp ? CB_SYNC_WARP : CB_SYNC_BLOCK);
+    if (frees)
+        add_plain(b, CB_FREE_SLOT);
+    b->handoffs++;
+}
+
+/* The last of the stops that shuffles reach from this one. */
+static unsigned run_end(const cb_route *route, unsigned from)
+{
+    while (from + 1 < route->count && route->stops[from + 1].shuffled)
+        from++;
+    return from;
+}
+
+/* Reads the values, computes on them and hands them on. `next` is the pass that a cluster hands them to. */
+static cb_status add_run(builder *b, const cb_route *route, unsigned from, const cb_route *next)
+{
+    cb_schedule *schedule = b->schedule;
+    const unsigned to = run_end(route, from);
+    const cb_layout *layout = &route->stops[to].layout;
+    const bool last = to + 1 == route->count;
+    if (from == 0 && (b->kernel->join != CB_RS_CLUSTER || next)) {
+        CB_TRY(add_load(b, &route->stops[0].layout));
+    } else {
+        add(b, b->source);
+        b->being_read = true;
+    }
+    const bool ends_kernel = last && b->pass + 1 == b->kernel->first_pass + b->kernel->pass_count;
+    if ((last && next) || (ends_kernel && b->opening->prefetch == CB_RB_LATE)) {
+        free_buffer(b);
+        add(b, next ? (cb_step){.kind = CB_OPEN} : b->fetch);
+    }
+
+    cb_step compute = {.kind = CB_COMPUTE, .layout = b->source.layout}, sink, read = {0};
+    compute.first_operation = CB_ITEM_COUNT(cb_operation, schedule->operations);
+    CB_TRY(add_operations(b, route, from, to));
+    compute.operation_count = CB_ITEM_COUNT(cb_operation, schedule->operations) - compute.first_operation;
+    if (last && !next)
+        sink = global_access(b, CB_STORE, layout, &schedule->phases[b->pass].target);
+    else
+        CB_TRY(plan_handoff(b, last ? CB_SEND : CB_WRITE, layout, last ? &next->stops[0].layout : &route->stops[to + 1].layout,
+                            &sink, &read));
+    compute.result = sink.layout.reg;
+    add(b, compute);
+
+    if (sink.kind == CB_WRITE) {
+        add_exchange(b, &sink, &read, run_end(route, to + 1) + 1 == route->count);
+    } else if (sink.kind == CB_SEND) {
+        add_plain(b, CB_AWAIT_OPEN);
+        add(b, sink);
+        add_plain(b, CB_AWAIT_DATA);
+    } else {
+        add(b, sink);
+    }
+    b->source = read;
+    return CB_OK;
+}
+
+static cb_status add_pass(builder *b, const cb_route *route, const cb_route *next)
+{
+    cb_phase *phase = &b->schedule->phases[b->pass];
+    const bool looped = b->schedule->mapping.passes[b->pass].fold_home == CB_RD_SHARED;
+    const bool ringed = b->opening->order == CB_ORDER_RING && run_end(route, 0) + 1 == route->count;
+    if (looped && b->kernel->join == CB_RS_CLUSTER)
+        return cb_refuse("Rd=shared: a cluster needs the shared memory for its own handoff");
+    phase->first_step = CB_ITEM_COUNT(cb_step, b->schedule->steps);
+    b->handoffs = 0;
+    /* An L2 join has a barrier before each pass anyway. */
+    b->being_read &= b->kernel->join != CB_RS_L2;
+    if (ringed && b->pass == b->kernel->first_pass) {
+        add_plain(b, CB_AWAIT_SLOT);
+        add_plain(b, CB_SYNC_BLOCK);
+    }
+    if (looped)
+        free_buffer(b);
+    for (unsigned from = 0; from < route->count; from = run_end(route, from) + 1)
+        CB_TRY(add_run(b, route, from, next));
+    if (ringed && b->pass != b->kernel->first_pass) {
+        add_plain(b, CB_SYNC_BLOCK);
+        add_plain(b, CB_FREE_SLOT);
+    }
+    phase->step_count = CB_ITEM_COUNT(cb_step, b->schedule->steps) - phase->first_step;
+    return CB_OK;
+}
+
+/* Shared memory holds the buffer, the prefetched tile, and then the ticket or the cluster's byte counter. */
+static void place_shared(const builder *b)
+{
+    cb_program *kernel = b->kernel;
+    const cb_phase *phase = &b->schedule->phases[kernel->first_pass];
+    const unsigned prefetch = b->opening->prefetch;
+    const uint64_t fetched = prefetch == CB_RB_SHARED || prefetch == CB_RB_LATE
+                                 ? cb_size(&b->schedule->space, phase->tile) * cb_element_bytes(b->schedule->problem, phase->source.type)
+                                 : 0;
+    kernel->fetch_base = prefetch == CB_RB_SHARED ? b->buffer_bytes : 0;
+    kernel->control_base = (unsigned)cb_round_up(kernel->fetch_base + fetched, CONTROL_BYTES);
+    if (kernel->control_base < b->buffer_bytes)
+        kernel->control_base = b->buffer_bytes;
+    kernel->shared_bytes = kernel->control_base + (kernel->join == CB_RS_GLOBAL ? 0 : CONTROL_BYTES);
+}
+
+cb_status cb_add_steps(cb_schedule *schedule, cb_program *kernel, const cb_route *routes, unsigned *failed)
+{
+    builder b = {schedule, kernel, &schedule->mapping.passes[kernel->first_pass]};
+    b.being_read = b.opening->turns > 1;
+    for (unsigned i = 0; i < kernel->pass_count; i++) {
+        *failed = b.pass = kernel->first_pass + i;
+        CB_TRY(add_pass(&b, &routes[i], kernel->join == CB_RS_CLUSTER && i == 0 ? &routes[1] : NULL));
+    }
+    place_shared(&b);
+    return CB_OK;
+}
