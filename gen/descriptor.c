@@ -278,15 +278,13 @@ void cb_mapping_print(cb_buffer *text, const cb_mapping *mapping)
     }
 }
 
-bool cb_pass_keeps(const cb_pass *pass, const cb_pass *given)
+void cb_pass_overlay(cb_pass *pass, const cb_pass *given)
 {
-    if (given->radix.count && memcmp(&pass->radix, &given->radix, sizeof pass->radix) != 0)
-        return false;
+    if (given->radix.count)
+        pass->radix = given->radix;
     for (const field *f = FIELDS; f < FIELDS + CB_COUNT(FIELDS); f++) {
-        const void *wanted = (const char *)given + f->offset; /* a list starts with its count */
-        const size_t bytes = f->list ? sizeof(cb_list) : sizeof(unsigned);
-        if (*(const unsigned *)wanted && memcmp((const char *)pass + f->offset, wanted, bytes) != 0)
-            return false;
+        const void *value = (const char *)given + f->offset;
+        if (*(const unsigned *)value) /* a list starts with its count */
+            memcpy((char *)pass + f->offset, value, f->list ? sizeof(cb_list) : sizeof(unsigned));
     }
-    return true;
 }

@@ -10,9 +10,6 @@ cb_status cb_check_length(const cb_problem *problem)
 {
     if (cb_problem_length(problem) > (uint64_t)1 << 40)
         return cb_refuse("n: the limit is 2^40 points over all axes");
-    uint64_t longest = 1;
-    for (unsigned axis = 0; axis < problem->rank; axis++)
-        longest = problem->n[axis] > longest ? problem->n[axis] : longest;
     for (unsigned axis = 0; cb_has_twiddles(problem) && axis < problem->rank; axis++) {
         uint64_t rest = problem->n[axis];
         for (unsigned factor = 2; factor <= CB_LARGEST_PRIME; factor++)
@@ -21,8 +18,6 @@ cb_status cb_check_length(const cb_problem *problem)
         if (rest > 1)
             return cb_refuse("n=%" PRIu64 " has the prime factor %u, and the largest supported is %d",
                              problem->n[axis], cb_least_factor(rest), CB_LARGEST_PRIME);
-        if (problem->limbs && longest % problem->n[axis] != 0)
-            return cb_refuse("n: each axis of an NTT must divide the longest");
     }
     return CB_OK;
 }

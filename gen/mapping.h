@@ -82,7 +82,7 @@ typedef struct cb_descriptor {
 cb_status cb_descriptor_parse(cb_descriptor *descriptor, const char *text, size_t size, const char *file);
 /* The `pass` lines. */
 void cb_mapping_print(cb_buffer *text, const cb_mapping *mapping);
-/* Whether a pass has every field that `given` sets, with the same value. */
-bool cb_pass_keeps(const cb_pass *pass, const cb_pass *given);
+/* Copies the fields that `given` sets. */
+void cb_pass_overlay(cb_pass *pass, const cb_pass *given);
 
 #endif

@@ -83,12 +83,13 @@ typedef struct cb_operation {
     unsigned share_from, share_to;
 } cb_operation;
 
+/* Those up to CB_STORE have a memory, and those up to CB_READ a layout. */
 typedef enum cb_step_kind {
     CB_LOAD,    /* from global memory, or from where the prefetch left it */
     CB_FETCH,   /* starts to load the next tile */
     CB_WARM,    /* asks L2 for a later tile */
-    CB_COMPUTE,
     CB_STORE,
+    CB_COMPUTE,
     CB_WRITE,   /* to shared memory */
     CB_SEND,    /* to that of the cluster's other blocks */
     CB_READ,

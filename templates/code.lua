@@ -8,10 +8,9 @@
 local Code = {}
 Code.__index = Code
 
----@param prelude? table The snippets of the file, shared by all its writers.
 ---@return Code
-function Code.new(prelude)
-    return setmetatable({ lines = {}, depth = 0, known = {}, names = 0, prelude = prelude or { seen = {} } }, Code)
+function Code.new()
+    return setmetatable({ lines = {}, depth = 0, known = {}, names = 0, prelude = { seen = {} } }, Code)
 end
 
 --- Appends a line. With arguments, `text` is a format.
@@ -59,6 +58,18 @@ function Code:use(snippet)
         self:use(needed)
     end
     table.insert(self.prelude, snippet.text)
+end
+
+--- The text that `body` writes, from a clean slate. What was being written then carries on.
+---@param body fun()
+---@return string
+function Code:apart(body)
+    local lines, depth, known, names = self.lines, self.depth, self.known, self.names
+    self.lines, self.depth, self.known, self.names = {}, 0, {}, 0
+    body()
+    local text = self:text()
+    self.lines, self.depth, self.known, self.names = lines, depth, known, names
+    return text
 end
 
 ---@return string

@@ -1,0 +1,26 @@
+/* What the seeds and the moves of a search share: a pool that lowers, estimates and keeps mappings. */
+#ifndef CB_SEARCH_H
+#define CB_SEARCH_H
+
+#include "choose.h"
+#include "schedule.h"
+
+typedef struct cb_pool {
+    const cb_problem *problem;
+    const cb_profile *profile;
+    const cb_mapping *given; /* its fields override those of every mapping offered; may be NULL */
+    cb_schedule schedule;
+    cb_buffer entries, passes;
+    double pointless; /* a mapping with this estimate is the same kernel under another name */
+    cb_status refusal;
+    char reason[512]; /* of the first mapping that could not be built */
+} cb_pool;
+
+/* Keeps the mapping, completed, if it can be built and is new. */
+void cb_offer(cb_pool *pool, const cb_mapping *mapping);
+/* seeds.c: mappings of every overall structure. */
+void cb_offer_seeds(cb_pool *pool);
+/* moves.c: mappings one change away from a complete one. */
+void cb_offer_moves(cb_pool *pool, const cb_mapping *origin);
+
+#endif

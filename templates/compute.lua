@@ -1,0 +1,122 @@
+-- The arithmetic between two moves of data, on the symbolic values of one thread.
+
+local codelet = require("units.codelet")
+local index = require("index")
+local prelude = require("prelude")
+local shuffle = require("handoffs.shuffle")
+local twiddles = require("twiddles")
+
+---@class Registers Values 0 to count - 1, numbered by the digits of `order`.
+---@field order integer[]
+---@field count integer
+
+local operations = { shuffle = shuffle }
+
+-- Where the value at a position of one order of digits lies in another.
+local function moved(size, from, position, to)
+    return index.evaluate(size, from, position, index.numbering(size, to))
+end
+
+function operations.stage(context, registers, stage)
+    local size, order = context.schedule.size, registers.order
+    local radix, own, slowest_first = index.count(size, stage.digits), index.numbering(size, stage.digits), {}
+    for i, digit in ipairs(stage.digits) do
+        slowest_first[#stage.digits + 1 - i] = digit
+    end
+    for first = 0, registers.count - 1 do
+        if index.evaluate(size, order, first, own) == 0 then
+            local x = {}
+            for j = 0, radix - 1 do
+                x[j] = registers[first + moved(size, slowest_first, j, order)]
+            end
+            codelet.run(context, stage.digits, radix, x, function(j)
+                return not stage.after and x[j] and twiddles.of_stage(context, stage, order, first, j)
+            end)
+            for j = 0, radix - 1 do
+                local k = stage.after and codelet.frequency(size, stage.digits, j) or 0
+                registers[first + moved(size, slowest_first, j, order)] =
+                    context.ring.mul(x[j], twiddles.of_stage(context, stage, order, first, k))
+            end
+        end
+    end
+end
+
+local function each(registers, change)
+    for register = 0, registers.count - 1 do
+        registers[register] = change(registers[register], register)
+    end
+end
+
+function operations.cross(context, registers, cross)
+    each(registers, function(x, register)
+        return context.ring.mul(x, twiddles.of_cross(context, cross, registers.order, register))
+    end)
+end
+
+local function real_scale(context, scale)
+    local code, real = context.code, context.schedule.ring.word_bytes == 8 and "double" or "float"
+    local callers = real == "double" and "a.scale_f64" or "a.scale_f32"
+    local function share(part)
+        if part > 0 and part < 64 then
+            code:use(prelude.scale_share)
+            return ("scale_share(%s, %d)"):format(callers, part)
+        end
+        return part > 0 and callers
+    end
+    local constant = scale.constant and scale.constant .. (real == "float" and "f" or "")
+    local shared = scale.share_from < scale.share_to and index.join(" / ", share(scale.share_to), share(scale.share_from))
+    return context.ring.real(code:let(real, index.join(" * ", constant, shared and index.group(shared)), "scale"))
+end
+
+function operations.scale(context, registers, scale)
+    local factor = scale.factors[1] and twiddles.entry(context, scale.factors[1].table, 0) or real_scale(context, scale)
+    each(registers, function(x)
+        return context.ring.mul(x, factor)
+    end)
+end
+
+function operations.signs(context, registers)
+    each(registers, function(x, register)
+        local at = moved(context.schedule.size, registers.order, register, context.signs_order)
+        return context.ring.sign(x, ("signs[%d]"):format(at))
+    end)
+end
+
+function operations.canonical(context, registers)
+    each(registers, context.ring.canonical)
+end
+
+local function read_modulus(context, layout)
+    local schedule = context.schedule
+    local batch = index.sum(schedule.size, context:counters(layout), schedule.batch_index)
+    context.code:line("const u32 limb = ((u32)(a.first %% %d) + %s) %% %d;", schedule.limbs, index.join(" + ", "at.batch", batch), schedule.limbs)
+    local pointer, modulus = twiddles.start(context, schedule.modulus_table)
+    context.code:line("const %s q = *%s;", modulus, pointer)
+end
+
+--- Writes the body of a function that updates `v`, and records what is known of the results.
+---@param context Context
+---@param step table
+return function(context, step)
+    local size, ring = context.schedule.size, context.ring
+    local registers = { order = table.move(step.layout.reg, 1, #step.layout.reg, 1, {}) }
+    registers.count = index.count(size, registers.order)
+    if context.schedule.limbs > 1 then
+        read_modulus(context, step.layout)
+    end
+    each(registers, function(_, register)
+        return not context.zeros[register] and ring.read(("v[%d]"):format(register), context.state)
+    end)
+    for _, operation in ipairs(step.operations) do
+        operations[operation.kind](context, registers, operation)
+    end
+    local results, state = {}, nil
+    for register = 0, registers.count - 1 do
+        local text, known = ring.write(registers[moved(size, step.result, register, registers.order)])
+        results[register], state = text, state and ring.join(state, known) or known
+    end
+    for register = 0, registers.count - 1 do
+        context.code:line("v[%d] = %s;", register, results[register])
+    end
+    context.state, context.zeros = state, {}
+end

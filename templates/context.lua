@@ -1,0 +1,83 @@
+-- What the templates share while they write one file.
+
+local Code = require("code")
+local index = require("index")
+local prelude = require("prelude")
+
+---@class Context
+---@field schedule table
+---@field code Code Writes to whichever function is open.
+---@field ring table
+---@field operator function
+---@field kernel table
+---@field phase table
+---@field state any What the ring knows of every value in `v`.
+---@field zeros boolean[] The registers that are known to be zero.
+---@field signs_order integer[]
+local Context = {}
+Context.__index = Context
+
+---@param schedule table
+---@return Context
+function Context.new(schedule)
+    local code = Code.new()
+    code:use(prelude.basics)
+    local ring = require("rings.sparse")(require("rings." .. schedule.ring.name)(schedule.ring, code))
+    return setmetatable({
+        schedule = schedule,
+        code = code,
+        ring = ring,
+        operator = require("operators." .. schedule.operator),
+        state = ring.input,
+        zeros = {},
+        functions = {},
+    }, Context)
+end
+
+--- The run-time variables that hold the digits outside the registers.
+---@param layout table
+---@return Counter[]
+function Context:counters(layout)
+    return {
+        { name = "at.thread", digits = layout.thread },
+        { name = "at.fold", digits = layout.loop },
+        { name = "at.rank", digits = self.phase.rank },
+        { name = "at.outer", digits = self.kernel.outer },
+    }
+end
+
+--- The counter `i` of a loop over a thread's vectors.
+---@param step { layout: table, vector: integer }
+---@return Counter
+function Context:vectors(step)
+    local digits, first, width = step.layout.reg, 1, 1
+    while width < step.vector do
+        width, first = width * self.schedule.size[digits[first]], first + 1
+    end
+    return { name = "i", digits = table.move(digits, first, #digits, 1, {}) }
+end
+
+--- Writes that loop.
+---@param step { layout: table, vector: integer }
+---@param body fun(value: string, register: string) Given the vector's address in `v`, and its index.
+function Context:each_vector(step, body)
+    local register = step.vector > 1 and "i * " .. step.vector or "i"
+    local count = index.count(self.schedule.size, self:vectors(step).digits)
+    self.code:block(("UNROLL for (u32 i = 0; i < %d; i++)"):format(count), function()
+        body("v + " .. register, register)
+    end)
+end
+
+--- Writes a function before the one that is open.
+---@param comment string
+---@param head string
+---@param body fun()
+function Context:define(comment, head, body)
+    self.functions[#self.functions + 1] = self.code:apart(function()
+        self.code:line("// " .. comment)
+        self.code:line(head)
+        self.code:block("", body)
+    end)
+end
+
+return Context

@@ -1,0 +1,20 @@
+-- The entry point: a pure function from a schedule to the text of a CUDA file.
+
+local Context = require("context")
+
+---@param schedule table
+---@return string
+return function(schedule)
+    local context = Context.new(schedule)
+    if schedule.operator == "matrix" then
+        context.code:use({ text = ("struct Matrices {\n    %s of[30][4];\n};\n"):format(context.ring.type) })
+    end
+    for _, kernel in ipairs(schedule.kernels) do
+        require("kernel")(context, kernel)
+    end
+    if schedule.setup then
+        require("setup")(context)
+    end
+    local header = schedule.descriptor:gsub("[^\n]+", "// %0")
+    return table.concat({ header, table.concat(context.code.prelude, "\n"), table.concat(context.functions, "\n") }, "\n")
+end

@@ -1,0 +1,112 @@
+-- The one kernel skeleton: find a tile, run the steps of one or two passes on it, and perhaps take another.
+
+local cluster = require("handoffs.cluster")
+local index = require("index")
+local l2 = require("handoffs.l2")
+local prefetch = require("prefetch")
+local prelude = require("prelude")
+local steps = require("steps")
+
+local function define_locate(context)
+    local code, kernel = context.code, context.kernel
+    local outer = index.count(context.schedule.size, kernel.outer)
+    local group = kernel.group > 1 and " * " .. kernel.group or ""
+    kernel.locate = kernel.name .. "_locate"
+    local head = ("DEVICE Place %s(const Arguments &a, u32 thread, u32 chunk, u32 rank)"):format(kernel.locate)
+    context:define("Neighbouring chunks are neighbours in memory", head, function()
+        code:line("__builtin_assume(thread < %d);", kernel.threads)
+        if kernel.batch_first then
+            code:line("const u32 groups = (a.count + %d) / %d;", kernel.group - 1, kernel.group)
+            code:line("return {thread, 0, rank, chunk / groups, chunk %% groups%s, chunk};", group)
+        elseif outer > 1 then
+            code:line("return {thread, 0, rank, chunk %% %d, chunk / %d%s, chunk};", outer, outer, group)
+        else
+            code:line("return {thread, 0, rank, 0, chunk%s, chunk};", group)
+        end
+    end)
+end
+
+local function place(context, chunk, rank)
+    local looping = context.kernel.turns > 1
+    if looping then
+        context.code:use(prelude.opaque)
+    end
+    context.code:line("Place at = %s(a, %s, %s, %s);", context.kernel.locate, looping and "opaque(threadIdx.x)" or "threadIdx.x", chunk, rank)
+end
+
+-- Each block draws its tiles by ticket.
+local function write_ticketed(context)
+    local function turn()
+        l2.turn(context, function(phase, chunk, rank, after_load)
+            context.phase = context.kernel.phases[phase]
+            place(context, chunk, rank)
+            steps.write(context, after_load)
+        end)
+    end
+    if context.kernel.turns > 1 then
+        context.code:block("for (;;)", turn)
+    else
+        turn()
+    end
+end
+
+local function find_fetch(kernel)
+    for _, phase in ipairs(kernel.phases) do
+        for _, step in ipairs(phase.steps) do
+            if step.kind == "fetch" then
+                return step
+            end
+        end
+    end
+end
+
+-- Each block, or cluster, takes the tile of its own number, and then every `step`-th.
+local function write_numbered(context)
+    local code, kernel = context.code, context.kernel
+    local joined = kernel.join == "cluster"
+    local per_cluster = joined and " / " .. kernel.ranks or ""
+    local first, rank = "blockIdx.x" .. per_cluster, joined and "blockIdx.x % " .. kernel.ranks or "0"
+    local function turn(chunk)
+        place(context, chunk, rank)
+        for _, phase in ipairs(kernel.phases) do
+            context.phase = phase
+            steps.write(context)
+        end
+    end
+    if joined then
+        cluster.prepare(context)
+    end
+    if kernel.turns == 1 then
+        return turn(first)
+    end
+    context.phase = kernel.phases[1]
+    context.phase.fetch = find_fetch(kernel)
+    if context.phase.fetch then
+        prefetch.declare(context, context.phase.fetch)
+        steps.fetch(context, context.phase.fetch, nil, ("%s(a, threadIdx.x, %s, %s)"):format(kernel.locate, first, rank))
+    end
+    code:line("const u32 step = gridDim.x%s;", per_cluster)
+    code:block(("for (u32 chunk = %s, turn = 0; chunk < a.tiles; chunk += step, turn++)"):format(first), function()
+        turn("chunk")
+    end)
+end
+
+---@param context Context
+---@param kernel table
+return function(context, kernel)
+    local code, schedule = context.code, context.schedule
+    context.kernel = kernel
+    define_locate(context)
+    local parameters = "const __grid_constant__ Arguments a"
+        .. (schedule.operator == "matrix" and ", const __grid_constant__ Matrices m" or "")
+    local head = ('extern "C" __global__ void __launch_bounds__(%d, %d)\n%s(%s)'):format(kernel.threads, kernel.blocks, kernel.name, parameters)
+    local joins = { global = "", cluster = " and the next, joined in a cluster", l2 = " and the next, joined through L2" }
+    context:define(("Pass %d%s"):format(kernel.phases[1].pass, joins[kernel.join]), head, function()
+        code:line("%s v[%d]%s;", context.ring.type, kernel.values, schedule.signs and (", signs[%d]"):format(kernel.values) or "")
+        if kernel.join == "l2" then
+            write_ticketed(context)
+        else
+            write_numbered(context)
+        end
+    end)
+end

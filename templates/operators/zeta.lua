@@ -1,0 +1,13 @@
+-- Sums over subsets or supersets, and their inverse, the Möbius transform.
+
+---@param ring table
+---@param x table[] The values without and with one element of the set.
+---@param stage Stage
+---@return table[]
+return function(ring, x, stage)
+    local combine = stage.schedule.inverse and ring.sub or ring.add
+    if stage.schedule.superset then
+        return { combine(x[1], x[2]), x[2] }
+    end
+    return { x[1], combine(x[2], x[1]) }
+end

@@ -1,0 +1,111 @@
+-- What every generated file starts with, and the primitives of one block. Inline PTX has a plain twin for the
+-- emulator.
+
+local prelude = {}
+
+prelude.basics = {
+    text = [[
+#define DEVICE __device__ __forceinline__
+#define UNROLL _Pragma("unroll")
+
+typedef unsigned short u16;
+typedef unsigned int u32;
+typedef unsigned long long u64;
+typedef long long i64;
+
+struct Arguments {
+    const char *in;
+    char *out, *work, *tables;
+    const char *signs;
+    u64 first;
+    u32 count, tiles, wave;
+    float scale_f32;
+    double scale_f64;
+    u64 batch[3];
+    i64 istride[3], ostride[3], idist[3], odist[3];
+};
+
+// Where a thread works. Each field but `batch` numbers some digits of the index.
+struct Place {
+    u32 thread, fold, rank, outer, batch, chunk;
+};
+]],
+}
+
+prelude.shared = {
+    text = [[
+#ifdef CB_EMULATOR
+#define shared cb_emu_shared(cb_emu_cluster_rank())
+#else
+extern __shared__ __align__(16) unsigned char shared[];
+#endif
+]],
+}
+
+prelude.moves = {
+    text = [[
+// Data that is used once streams past the caches; data from another block of this launch must skip L1.
+enum Cache { PLAIN, STREAMING, L2_ONLY };
+
+template <class Word, Cache CACHE = PLAIN, int WORDS = 1> DEVICE void load(void *to, const void *from)
+{
+    UNROLL for (int i = 0; i < WORDS; i++) {
+        const Word *at = (const Word *)from + i;
+        const Word word = CACHE == STREAMING ? __ldcs(at) : CACHE == L2_ONLY ? __ldcg(at) : *at;
+        __builtin_memcpy((char *)to + i * sizeof word, &word, sizeof word);
+    }
+}
+
+template <class Word, Cache CACHE = PLAIN, int WORDS = 1> DEVICE void store(void *to, const void *from)
+{
+    UNROLL for (int i = 0; i < WORDS; i++) {
+        Word word, *at = (Word *)to + i;
+        __builtin_memcpy(&word, (const char *)from + i * sizeof word, sizeof word);
+        if (CACHE == STREAMING)
+            __stcs(at, word);
+        else if (CACHE == L2_ONLY)
+            __stcg(at, word);
+        else
+            *at = word;
+    }
+}
+]],
+}
+
+prelude.batch_offset = {
+    text = [[
+template <int RANK> DEVICE i64 batch_offset(u64 transform, const u64 *counts, const i64 *dist)
+{
+    i64 offset = 0;
+    UNROLL for (int i = RANK - 1; i > 0; transform /= counts[i--])
+        offset += (i64)(transform % counts[i]) * dist[i];
+    return offset + (i64)transform * dist[0];
+}
+]],
+}
+
+prelude.opaque = {
+    text = [[
+// Keeps the compiler from hoisting every address and twiddle out of the loop over tiles, which would spill.
+DEVICE u32 opaque(u32 value)
+{
+#ifndef CB_EMULATOR
+    asm volatile("" : "+r"(value));
+#endif
+    return value;
+}
+]],
+}
+
+prelude.scale_share = {
+    text = [[
+// The power of two nearest to scale^(share / 64), in f32's exponent range.
+DEVICE float scale_share(float scale, int share)
+{
+    const int exponent = (int)(__float_as_uint(scale) >> 23 & 255) - 127;
+    return __uint_as_float((u32)(exponent * share / 64 + 127) << 23);
+}
+]],
+}
+
+return prelude

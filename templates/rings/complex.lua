@@ -1,0 +1,104 @@
+-- Complex numbers, as pairs of reals. A twiddle is some quarter turns, which cost nothing, times an optional
+-- number. Constants are reduced to the first quadrant, so that products with them are shared.
+
+---@class ComplexSpec
+---@field word_bytes integer Of one component.
+---@field inverse boolean
+---@field constant fun(k: integer, order: integer): string, string cos and sin of 2 pi k / order.
+
+---@param spec ComplexSpec
+---@param code Code
+---@return table ring
+return function(spec, code)
+    local real = require("rings.real")(spec, code)
+    local ring = { type = real.type .. "2", input = real.input, join = real.join }
+    ring.factor_type, ring.seed_type = ring.type, ring.type
+
+    local function both(operation)
+        return function(a, b)
+            return { re = operation(a.re, b and b.re), im = operation(a.im, b and b.im) }
+        end
+    end
+    ring.add, ring.sub, ring.neg = both(real.add), both(real.sub), both(real.neg)
+
+    -- Times i^turns.
+    local function turn(x, turns)
+        for _ = 1, turns % 4 do
+            x = { re = real.neg(x.im), im = x.re }
+        end
+        return x
+    end
+
+    local function times(x, w)
+        return {
+            re = real.mul_add(x.re, w.re, real.neg(real.mul(x.im, w.im))),
+            im = real.mul_add(x.re, w.im, real.mul(x.im, w.re)),
+        }
+    end
+
+    function ring.read(expression)
+        local name = code:let(ring.type, expression, "x")
+        return { re = real.real(name .. ".x"), im = real.real(name .. ".y") }
+    end
+
+    function ring.write(x)
+        return ("{%s, %s}"):format(real.write(x.re), (real.write(x.im))), ring.input
+    end
+
+    function ring.factor(expression)
+        local name = code:let(ring.type, expression, "w")
+        return { turns = 0, number = { re = real.real(name .. ".x"), im = real.real(name .. ".y") } }
+    end
+    ring.seed = ring.factor
+
+    function ring.real(expression)
+        return { turns = 0, scalar = real.real(expression) }
+    end
+
+    function ring.root(k, order)
+        local quarters = (spec.inverse and k or -k) % order * 4
+        local twiddle = { turns = quarters // order }
+        if quarters % order ~= 0 then
+            local cosine, sine = spec.constant(quarters % order, 4 * order)
+            twiddle.number = { re = real.real(cosine), im = real.real(sine) }
+        end
+        return twiddle
+    end
+
+    --- The real factors cos and sin of 2 pi k / order.
+    function ring.circle(k, order)
+        local cosine, sine = spec.constant(k % order, order)
+        return ring.real(cosine), ring.real(sine)
+    end
+
+    function ring.product(a, b)
+        return { turns = a.turns + b.turns, number = a.number and b.number and times(a.number, b.number) or a.number or b.number }
+    end
+
+    function ring.mul(x, w)
+        if w.scalar then
+            return { re = real.mul(x.re, w.scalar), im = real.mul(x.im, w.scalar) }
+        end
+        return turn(w.number and times(x, w.number) or x, w.turns)
+    end
+
+    --- x * w + c, for a real w.
+    function ring.mul_add(x, w, c)
+        return { re = real.mul_add(x.re, w.scalar, c.re), im = real.mul_add(x.im, w.scalar, c.im) }
+    end
+
+    -- Six multiply-adds: a - w b is 2 a - (a + w b).
+    function ring.butterfly(a, b, w)
+        b = turn(b, w.turns)
+        if not w.number then
+            return ring.add(a, b), ring.sub(a, b)
+        end
+        local sum = {
+            re = real.mul_add(b.re, w.number.re, real.mul_add(b.im, real.neg(w.number.im), a.re)),
+            im = real.mul_add(b.im, w.number.re, real.mul_add(b.re, w.number.im, a.im)),
+        }
+        return sum, ring.mul_add(a, ring.real("2.0"), ring.neg(sum))
+    end
+
+    return ring
+end

@@ -1,0 +1,159 @@
+-- Writes the steps of one pass. Loads, stores and arithmetic become functions, so the kernel reads as an outline.
+
+local cluster = require("handoffs.cluster")
+local compute = require("compute")
+local index = require("index")
+local l2 = require("handoffs.l2")
+local memory = require("memory")
+local prefetch = require("prefetch")
+local shared = require("handoffs.shared")
+local storage = require("storage")
+
+local steps = {}
+
+local writers = {
+    write = shared.write,
+    read = shared.read,
+    sync_warp = shared.sync_warp,
+    sync_block = shared.sync_block,
+    open = cluster.open,
+    await_open = cluster.await_open,
+    send = cluster.send,
+    await_data = cluster.await_data,
+    await_slot = l2.await_slot,
+    free_slot = l2.free_slot,
+}
+
+local PLACE = "const Arguments &a, const Place &at"
+
+-- Defines a function of this pass, and returns its name.
+local function define(context, role, comment, parameters, body)
+    local name = ("%s_pass%d_%s"):format(context.schedule.name, context.phase.pass, role)
+    context:define(comment, ("DEVICE void %s(%s)"):format(name, parameters), body)
+    return name
+end
+
+local function describe(step)
+    local bytes = step.vector * step.memory.bytes
+    local where = { ["in"] = "the input", out = "the output", work = "the workspace", ring = "the ring", signs = "the signs" }
+    return ("%s, %d bytes at a time"):format(where[step.memory.array], bytes)
+end
+
+function writers.load(context, step)
+    local name = step.memory.array == "signs" and "signs" or "v"
+    if name == "signs" then
+        context.signs_order = step.layout.reg
+    elseif context.phase.fetch then
+        return prefetch.take(context, step)
+    end
+    local parameters = ("%s *%s, %s"):format(context.ring.type, name, PLACE)
+    local role = name == "signs" and name or "load"
+    context.code:line("%s(%s, a, at);", define(context, role, "Loads from " .. describe(step), parameters, function()
+        memory.load(context, step, name)
+    end), name)
+end
+
+function writers.store(context, step)
+    local parameters = ("const %s *v, %s"):format(context.ring.type, PLACE)
+    context.code:line("%s(v, a, at);", define(context, "store", "Stores to " .. describe(step), parameters, function()
+        memory.store(context, step)
+    end))
+end
+
+--- Starts to fetch the tile at `place`, if `exists`.
+---@param context Context
+---@param step table
+---@param exists string?
+---@param place string
+function steps.fetch(context, step, exists, place)
+    local parameters = ("%s *next, %s"):format(storage.type(context.ring, step.memory), PLACE)
+    context.kernel.fetch = context.kernel.fetch or define(context, "fetch", "Starts to load from " .. describe(step), parameters, function()
+        prefetch.fetch(context, step)
+    end)
+    local threads = index.count(context.schedule.size, step.layout.thread)
+    exists = index.join(" && ", exists, threads < context.kernel.threads and "threadIdx.x < " .. threads)
+    if exists then
+        context.code:line("if (%s)", exists)
+    end
+    context.code:line("%s%s(next, a, %s);", exists and "    " or "", context.kernel.fetch, place)
+end
+
+function writers.fetch(context, step)
+    local place = context.kernel.locate .. "(a, at.thread, at.chunk + step, at.rank)"
+    steps.fetch(context, step, "at.chunk + step < a.tiles", place)
+end
+
+function writers.warm(context, step)
+    local kernel = context.kernel
+    local name = define(context, "warm", "Asks L2 for a later tile", PLACE, function()
+        prefetch.warm(context, step)
+    end)
+    local chunks = kernel.join == "l2" and "a.tiles / " .. kernel.ranks or "a.tiles"
+    context.code:line("if (at.chunk + %d < %s)", kernel.ahead, chunks)
+    context.code:line("    %s(a, %s(a, at.thread, at.chunk + %d, at.rank));", name, kernel.locate, kernel.ahead)
+end
+
+local function summary(context, step)
+    local groups, last = {}, nil
+    for _, operation in ipairs(step.operations) do
+        if operation.kind == "stage" and operation.group ~= last then
+            last = operation.group
+            groups[#groups + 1] = ("%d (radix %d)"):format(last, context.phase.radix[last])
+        end
+    end
+    local count = index.count(context.schedule.size, step.layout.reg)
+    if not last then
+        return context.phase.computed and "finish" or "start", ("Prepares %d values"):format(count)
+    end
+    return "group" .. last, ("Stage group %s, on %d values"):format(table.concat(groups, ", shuffles, "), count)
+end
+
+function writers.compute(context, step)
+    local role, comment = summary(context, step)
+    local schedule = context.schedule
+    local parameters = index.join(", ", context.ring.type .. " *v", schedule.signs and ("const %s *signs"):format(context.ring.type),
+        schedule.operator == "matrix" and "const Matrices &m", PLACE)
+    local name = define(context, role, comment, parameters, function()
+        compute(context, step)
+    end)
+    context.phase.computed = true
+    context.code:line("%s(%s);", name, index.join(", ", "v", schedule.signs and "signs", schedule.operator == "matrix" and "m", "a, at"))
+end
+
+-- What must surround a step: a test for idle threads, a loop over folds, or nothing.
+local function surroundings(context, step)
+    if not step.layout or step.kind == "warm" or step.kind == "fetch" then
+        return ""
+    end
+    local size = context.schedule.size
+    local threads, folds = index.count(size, step.layout.thread), index.count(size, step.layout.loop)
+    return index.join(" ", threads < context.kernel.threads and ("if (at.thread < %d)"):format(threads),
+        folds > 1 and ('_Pragma("unroll 1") for (at.fold = 0; at.fold < %d; at.fold++)'):format(folds)) or ""
+end
+
+--- Writes the steps of the current phase.
+---@param context Context
+---@param after_load? fun() Writes what the whole block does once the loads are under way.
+function steps.write(context, after_load)
+    local list, at = context.phase.steps, 1
+    while list[at] do
+        local head = surroundings(context, list[at])
+        local function write_run()
+            repeat
+                writers[list[at].kind](context, list[at])
+                at = at + 1
+            until head == "" or not list[at] or surroundings(context, list[at]) ~= head
+        end
+        if head == "" then
+            write_run()
+        else
+            context.code:block(head, write_run)
+        end
+        if after_load then
+            after_load()
+            after_load = nil
+        end
+    end
+end
+
+return steps
