@@ -1,8 +1,8 @@
 /* The arithmetic of a stage group, and where its twiddles come from.
  *
- * Each twiddle between two digits is merged into the later digit's butterfly, where a multiply-add absorbs it.
- * Only the inverse of a shifted transform merges it into the earlier digit's, after the butterfly, since its
- * shift depends on the output index. A cross twiddle cuts those ties at the end of a pass. */
+ * Each twiddle between two digits is merged into the later digit's butterfly, where a multiply-add absorbs
+ * it. Only the inverse of a shifted transform merges it into the earlier digit's, after the butterfly, since
+ * its shift depends on the output index. A cross twiddle cuts those ties at the end of a pass. */
 #include "lowering.h"
 
 #include <math.h>
@@ -117,8 +117,9 @@ static cb_status add_twiddles(cb_schedule *schedule, cb_operation *stage)
     const bool tree = schedule->mapping.passes[stage->pass].roots == CB_ROOTS_TREE;
     for (unsigned row = 1; row < radix; row += tree ? row : 1)
         table.rows[table.row_count++] = (uint8_t)row;
-    return partners != constant || table.shifted ? add_factors(schedule, stage, partners & ~constant, table, weight)
-                                                 : CB_OK;
+    return partners != constant || table.shifted
+               ? add_factors(schedule, stage, partners & ~constant, table, weight)
+               : CB_OK;
 }
 
 cb_status cb_add_stages(cb_schedule *schedule, unsigned pass, unsigned group, const cb_layout *layout)
@@ -148,7 +149,9 @@ void cb_add_shuffles(cb_schedule *schedule, const cb_layout *from, const cb_layo
 {
     CB_EACH (d, from->thread)
         if (to->thread.at[d_at] != d)
-            add(schedule, &(cb_operation){.kind = CB_SHUFFLE, .layout = *from, .digits = {2, {to->thread.at[d_at], (uint8_t)d}}});
+            add(schedule, &(cb_operation){.kind = CB_SHUFFLE,
+                                          .layout = *from,
+                                          .digits = {2, {to->thread.at[d_at], (uint8_t)d}}});
 }
 
 void cb_add_signs(cb_schedule *schedule, const cb_layout *layout)
@@ -174,7 +177,12 @@ static void add_cross(cb_schedule *schedule, unsigned p, const cb_layout *layout
     const unsigned most = (unsigned)log2(fmin(schedule->mapping.passes[p].entries, GATHER_ENTRIES));
     const unsigned count = (bits + most - 1) / most, each = (bits + count - 1) / count;
     for (; cross.table_count < count; cross.table_count++) {
-        cb_table table = {.kind = CB_TABLE_SEEDS, .order = cross.order, .unit = 1, .term_count = 1, .row_count = 1, .rows = {1}};
+        cb_table table = {.kind = CB_TABLE_SEEDS,
+                          .order = cross.order,
+                          .unit = 1,
+                          .term_count = 1,
+                          .row_count = 1,
+                          .rows = {1}};
         table.terms[0].size = (uint64_t)1 << each;
         table.terms[0].exponent = (uint64_t)1 << each * cross.table_count;
         cross.factors[cross.table_count].table = cb_add_table(schedule, &table);
@@ -190,7 +198,8 @@ static long double norm_power(const cb_problem *problem)
     return problem->norm == CB_NORM_ORTHO ? 0.5L : (problem->norm == CB_NORM_BACKWARD) == problem->inverse;
 }
 
-/* f16 has so little range that each pass that narrows takes its share of the scale. Else the last takes all. */
+/* f16 has so little range that each pass that narrows takes its share of the scale. Else the last takes all.
+ */
 static bool scales(const cb_schedule *schedule, unsigned p)
 {
     return p + 1 == schedule->mapping.pass_count ||
@@ -205,7 +214,8 @@ static void add_scale(cb_schedule *schedule, unsigned p, const cb_layout *layout
         done *= (long double)schedule->mapping.passes[q].wish.length;
         scaled = q < p && scales(schedule, q) ? done : scaled;
     }
-    cb_operation scale = {.kind = CB_SCALE, .layout = *layout, .constant = powl(done / scaled, -norm_power(problem))};
+    cb_operation scale = {
+        .kind = CB_SCALE, .layout = *layout, .constant = powl(done / scaled, -norm_power(problem))};
     if (problem->scale != 1) {
         const long double whole = log2l((long double)cb_stage_length(problem));
         const bool last = p + 1 == schedule->mapping.pass_count;
@@ -215,7 +225,8 @@ static void add_scale(cb_schedule *schedule, unsigned p, const cb_layout *layout
     if (scale.constant == 1 && scale.share_from == scale.share_to)
         return;
     if (problem->limbs)
-        scale.factors[scale.table_count++].table = cb_add_table(schedule, &(cb_table){.kind = CB_TABLE_SCALE, .row_count = 1});
+        scale.factors[scale.table_count++].table =
+            cb_add_table(schedule, &(cb_table){.kind = CB_TABLE_SCALE, .row_count = 1});
     add(schedule, &scale);
 }
 

@@ -130,10 +130,11 @@ static void set_ring(lua_State *lua, const cb_brief *brief)
     static const char *const REDUCTIONS[] = {NULL, "shoup", "barrett", "montgomery", "solinas"};
     const cb_problem *problem = brief->schedule->problem;
     lua_newtable(lua);
-    set_text(lua, "name", problem->limbs          ? "modular"
-                          : problem->op == CB_FFT ? "complex"
-                          : cb_type_is_float(problem->in.type) ? "real"
-                                                               : "wrapping");
+    set_text(lua, "name",
+             problem->limbs                       ? "modular"
+             : problem->op == CB_FFT              ? "complex"
+             : cb_type_is_float(problem->in.type) ? "real"
+                                                  : "wrapping");
     set_integer(lua, "word_bytes", word_bytes(brief->schedule));
     set_flag(lua, "inverse", problem->inverse);
     set_text(lua, "reduction", REDUCTIONS[brief->schedule->mapping.passes[0].reduction]);
@@ -166,7 +167,8 @@ static void set_space(lua_State *lua, const cb_schedule *schedule)
         stored.of[d] = weight ? weight : stored.of[d];
         for (unsigned axis = space->axis[d] + 1U; axis < problem->rank; axis++)
             weight *= problem->n[axis];
-        const uint64_t values[] = {space->size[d], space->axis[d], weight ? (unsigned)__builtin_ctzll(weight) : 0};
+        const uint64_t values[] = {space->size[d], space->axis[d],
+                                   weight ? (unsigned)__builtin_ctzll(weight) : 0};
         for (int i = 0; i < 3; i++) {
             lua_pushinteger(lua, (lua_Integer)values[i]);
             lua_rawseti(lua, -2 - i, d);
@@ -255,9 +257,10 @@ static void set_memory(lua_State *lua, const cb_schedule *schedule, const cb_ste
     set_text(lua, "type", cb_type_name(memory->type));
     set_text(lua, "cache", cache_of(schedule, step));
     set_integer(lua, "bytes", cb_element_bytes(schedule->problem, memory->type));
-    set_integer(lua, "start", memory->array == CB_ARRAY_RING   ? schedule->counter_bytes
-                              : memory->array == CB_ARRAY_WORK ? schedule->work_bytes
-                                                               : 0);
+    set_integer(lua, "start",
+                memory->array == CB_ARRAY_RING   ? schedule->counter_bytes
+                : memory->array == CB_ARRAY_WORK ? schedule->work_bytes
+                                                 : 0);
     set_form(lua, "offset", &memory->offset, ~(cb_set)0);
     set_integer(lua, "dist", memory->dist);
     lua_newtable(lua);
@@ -271,9 +274,9 @@ static void set_memory(lua_State *lua, const cb_schedule *schedule, const cb_ste
 
 static void push_step(lua_State *lua, const cb_schedule *schedule, const cb_step *step)
 {
-    static const char *const KINDS[] = {"load",      "fetch",      "warm", "store",      "compute",
-                                        "write",     "send",       "read", "sync_warp",  "sync_block",
-                                        "open",      "await_open", "await_data", "await_slot", "free_slot"};
+    static const char *const KINDS[] = {"load",  "fetch",      "warm",       "store",      "compute",
+                                        "write", "send",       "read",       "sync_warp",  "sync_block",
+                                        "open",  "await_open", "await_data", "await_slot", "free_slot"};
     lua_newtable(lua);
     set_text(lua, "kind", KINDS[step->kind]);
     if (step->kind > CB_READ)
@@ -286,7 +289,8 @@ static void push_step(lua_State *lua, const cb_schedule *schedule, const cb_step
         set_digits(lua, "result", &step->result);
         lua_newtable(lua);
         for (unsigned i = 0; i < step->operation_count; i++) {
-            push_operation(lua, schedule, &CB_ITEMS(cb_operation, schedule->operations)[step->first_operation + i]);
+            push_operation(lua, schedule,
+                           &CB_ITEMS(cb_operation, schedule->operations)[step->first_operation + i]);
             append(lua);
         }
         lua_setfield(lua, -2, "operations");
@@ -320,7 +324,8 @@ static void push_phase(lua_State *lua, const cb_schedule *schedule, unsigned p)
     lua_setfield(lua, -2, "steps");
 }
 
-static void push_kernel(lua_State *lua, const cb_schedule *schedule, const cb_program *kernel, const char *name)
+static void push_kernel(lua_State *lua, const cb_schedule *schedule, const cb_kernel_plan *kernel,
+                        const char *name)
 {
     static const char *const JOINS[] = {NULL, "cluster", "l2", "global"};
     const cb_pass *pass = &schedule->mapping.passes[kernel->first_pass];
@@ -335,7 +340,8 @@ static void push_kernel(lua_State *lua, const cb_schedule *schedule, const cb_pr
     set_integer(lua, "group", kernel->group);
     set_integer(lua, "ranks", kernel->ranks);
     set_integer(lua, "threads", kernel->threads);
-    set_integer(lua, "blocks", cb_reside(&schedule->profile->limits, kernel->threads, pass->registers, 0).blocks);
+    set_integer(lua, "blocks",
+                cb_reside(&schedule->profile->limits, kernel->threads, pass->registers, 0).blocks);
     set_integer(lua, "values", kernel->values);
     set_integer(lua, "turns", pass->turns);
     set_integer(lua, "fetch_base", kernel->fetch_base);
@@ -367,8 +373,11 @@ static void set_base(lua_State *lua, const int8_t *entries, unsigned order)
 
 void cb_push_brief(lua_State *lua, const cb_brief *brief)
 {
-    static const char *const OPERATORS[] = {
-        [CB_FFT] = "fourier", [CB_NTT] = "fourier", [CB_WHT] = "hadamard", [CB_ZETA] = "zeta", [CB_MATRIX] = "matrix"};
+    static const char *const OPERATORS[] = {[CB_FFT] = "fourier",
+                                            [CB_NTT] = "fourier",
+                                            [CB_WHT] = "hadamard",
+                                            [CB_ZETA] = "zeta",
+                                            [CB_MATRIX] = "matrix"};
     const cb_schedule *schedule = brief->schedule;
     const cb_problem *problem = schedule->problem;
     const cb_launch *launch = brief->recipe->launches;

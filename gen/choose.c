@@ -41,7 +41,9 @@ void cb_offer(cb_pool *pool, const cb_mapping *mapping)
         return;
     }
     const cb_mapping *complete = &pool->schedule.mapping;
-    entry added = {.hash = hash_of(complete), .first_pass = CB_ITEM_COUNT(cb_pass, pool->passes), .pass_count = complete->pass_count};
+    entry added = {.hash = hash_of(complete),
+                   .first_pass = CB_ITEM_COUNT(cb_pass, pool->passes),
+                   .pass_count = complete->pass_count};
     for (unsigned i = 0; i < CB_ITEM_COUNT(entry, pool->entries); i++)
         if (CB_ITEMS(entry, pool->entries)[i].hash == added.hash)
             return;
@@ -57,7 +59,9 @@ void cb_offer(cb_pool *pool, const cb_mapping *mapping)
 static int by_time(const void *left, const void *right)
 {
     const entry *a = left, *b = right;
-    return a->seconds != b->seconds ? (a->seconds < b->seconds ? -1 : 1) : a->first_pass < b->first_pass ? -1 : 1;
+    return a->seconds != b->seconds        ? (a->seconds < b->seconds ? -1 : 1)
+           : a->first_pass < b->first_pass ? -1
+                                           : 1;
 }
 
 static unsigned sort(cb_pool *pool)
@@ -71,7 +75,8 @@ static unsigned sort(cb_pool *pool)
 static void unpack(const cb_pool *pool, const entry *from, cb_mapping *mapping)
 {
     *mapping = (cb_mapping){.pass_count = from->pass_count};
-    memcpy(mapping->passes, CB_ITEMS(cb_pass, pool->passes) + from->first_pass, from->pass_count * sizeof(cb_pass));
+    memcpy(mapping->passes, CB_ITEMS(cb_pass, pool->passes) + from->first_pass,
+           from->pass_count * sizeof(cb_pass));
 }
 
 static cb_status deliver(cb_pool *pool, size_t most, cb_candidates *ranked)
@@ -113,7 +118,8 @@ static cb_status finish(cb_pool *pool, cb_status status)
 static bool is_settled(const cb_mapping *given)
 {
     for (const cb_pass *pass = given->passes; pass < given->passes + given->pass_count; pass++)
-        if (!pass->radix.count || !pass->groups || !pass->folds.count || !pass->columns || !pass->residence || !pass->registers)
+        if (!pass->radix.count || !pass->groups || !pass->folds.count || !pass->columns || !pass->residence ||
+            !pass->registers)
             return false;
     return given->pass_count > 0;
 }
@@ -143,8 +149,10 @@ cb_status cb_rank(const cb_descriptor *request, const cb_profile *profile, size_
     else
         search(pool);
     if (!pool->entries.size && !pool->entries.failed && !pool->passes.failed)
-        return finish(pool, pool->refusal ? cb_fail(pool->refusal, "%s", pool->reason)
-                                          : cb_refuse("Us and Ts: %u passes cannot cover this length", request->mapping.pass_count));
+        return finish(pool, pool->refusal
+                                ? cb_fail(pool->refusal, "%s", pool->reason)
+                                : (cb_status)cb_refuse("Us and Ts: %u passes cannot cover this length",
+                                                       request->mapping.pass_count));
     return finish(pool, deliver(pool, most, ranked));
 }
 
@@ -155,7 +163,7 @@ cb_status cb_neighbours(const cb_descriptor *point, const cb_profile *profile, c
         return cb_out_of_memory();
     cb_offer(pool, &point->mapping);
     if (!pool->entries.size)
-        return finish(pool, pool->refusal ? pool->refusal : cb_out_of_memory());
+        return finish(pool, cb_fail(cb_or(pool->refusal, CB_ERROR_MEMORY), "%s", pool->reason));
     const cb_mapping origin = pool->schedule.mapping;
     cb_offer_moves(pool, &origin);
     /* The point itself was there only so that no move returns to it. */

@@ -137,7 +137,8 @@ static cb_status settle(unsigned *field, bool applies, unsigned otherwise, const
     return CB_OK;
 }
 
-static cb_status complete_realisation(cb_pass *pass, const cb_pass *first, const cb_problem *problem, bool last)
+static cb_status complete_realisation(cb_pass *pass, const cb_pass *first, const cb_problem *problem,
+                                      bool last)
 {
     const bool twiddles = cb_has_twiddles(problem), modular = problem->limbs > 0;
     if (twiddles)
@@ -152,7 +153,8 @@ static cb_status complete_realisation(cb_pass *pass, const cb_pass *first, const
                   "F: entries needs an operator with twiddles"));
     CB_TRY(settle(&pass->twist, twiddles && !last, CB_TWIST_MERGED,
                   "F: cross and merged need twiddles and a next pass"));
-    CB_TRY(settle(&pass->reduction, modular, modular ? cb_or(first->reduction, cb_reduction_default(problem)) : 0,
+    CB_TRY(settle(&pass->reduction, modular,
+                  modular ? cb_or(first->reduction, cb_reduction_default(problem)) : 0,
                   "F: a reduction needs a modulus"));
     if (twiddles && pass->entries < LARGEST_RADIX)
         return cb_refuse("F: entries must be at least %d", LARGEST_RADIX);
@@ -161,7 +163,8 @@ static cb_status complete_realisation(cb_pass *pass, const cb_pass *first, const
     return modular ? cb_reduction_check(problem, (cb_reduction)pass->reduction) : CB_OK;
 }
 
-static cb_status complete_boundary(cb_pass *pass, const cb_problem *problem, const cb_profile *profile, bool last)
+static cb_status complete_boundary(cb_pass *pass, const cb_problem *problem, const cb_profile *profile,
+                                   bool last)
 {
     pass->residence = cb_or(pass->residence, CB_RS_GLOBAL);
     const bool cluster = pass->residence == CB_RS_CLUSTER, l2 = pass->residence == CB_RS_L2;
@@ -237,7 +240,7 @@ cb_status cb_complete(cb_mapping *mapping, const cb_problem *problem, const cb_p
         done *= pass->wish.length;
     }
     if (done != cb_stage_length(problem))
-        return cb_refuse("Us and Ts: the passes cover a length of %" PRIu64 ", but the problem has %" PRIu64, done,
-                         cb_stage_length(problem));
+        return cb_refuse("Us and Ts: the passes cover a length of %" PRIu64 ", but the problem has %" PRIu64,
+                         done, cb_stage_length(problem));
     return CB_OK;
 }

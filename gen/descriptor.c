@@ -196,7 +196,7 @@ static cb_status parse_line(cb_descriptor *descriptor, cb_span line, bool *has_p
     const cb_span head = cb_take_head(&rest);
     if (cb_span_is(head, "pass"))
         return *has_problem ? parse_pass(&descriptor->mapping, rest)
-                            : cb_refuse("the problem must come before the first pass");
+                            : (cb_status)cb_refuse("the problem must come before the first pass");
     if (*has_problem)
         return cb_refuse("expected 'pass', found '%.*s': a descriptor holds one problem", CB_SPAN(head));
     if (cb_span_is(head, "descriptor"))
@@ -239,7 +239,10 @@ static void print_radices(cb_buffer *text, const cb_pass *pass)
         binary &= (radix->at[i] & (radix->at[i] - 1)) == 0;
     const unsigned count = uniform(radix) && pass->groups == radix->count && radix->count ? 1 : radix->count;
     for (unsigned i = 0; i < count; i++)
-        cb_print(text, "%s%u", i ? "," : binary ? " Us=" : " radix=",
+        cb_print(text, "%s%u",
+                 i        ? ","
+                 : binary ? " Us="
+                          : " radix=",
                  binary ? (unsigned)__builtin_ctz(radix->at[i]) : radix->at[i]);
 }
 

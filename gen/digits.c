@@ -60,7 +60,8 @@ static cb_set add_stages(cb_space *space, const cb_problem *problem, uint64_t le
             continue;
         }
         const bool is_base = problem->base > 1 && axis + 1 == problem->rank && done == 1;
-        const unsigned size = is_base ? problem->base : cb_least_factor(length < whole / done ? length : whole / done);
+        const unsigned size =
+            is_base ? problem->base : cb_least_factor(length < whole / done ? length : whole / done);
         const unsigned d = add_digit(space, axis, size, 0);
         space->in_index.of[d] = whole / done / size;
         space->out_index.of[d] = cb_has_twiddles(problem) ? done : space->in_index.of[d];

@@ -1,13 +1,13 @@
 /* An index is a list of digits, and everything else is a relabelling of them.
  *
  * A 12-point FFT has digits a, b, c of sizes 2, 2, 3, in the order of its stages. It reads element
- * 6a + 3b + c and, once each digit has been through its butterfly, holds frequency a + 2b + 4c. So a digit has
- * one weight in the input and one in the output, and bit reversal, transposes and columns are other weights.
- * Between an earlier digit and a later one stands the twiddle  w^(earlier * output weight * later * input
- * weight),  which may be applied at any time between their butterflies.
+ * 6a + 3b + c and, once each digit has been through its butterfly, holds frequency a + 2b + 4c. So a digit
+ * has one weight in the input and one in the output, and bit reversal, transposes and columns are other
+ * weights. Between an earlier digit and a later one stands the twiddle  w^(earlier * output weight * later *
+ * input weight),  which may be applied at any time between their butterflies.
  *
- * The batch is an axis whose low bits are digits too. A layout gives each digit a place: a register, a thread,
- * a block. A stage is local to a thread exactly when its digit is a register digit. */
+ * The batch is an axis whose low bits are digits too. A layout gives each digit a place: a register, a
+ * thread, a block. A stage is local to a thread exactly when its digit is a register digit. */
 #ifndef CB_DIGITS_H
 #define CB_DIGITS_H
 

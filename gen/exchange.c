@@ -55,7 +55,8 @@ static double conflicts(const solver *s, const cb_exchange *map, const side *of)
     return (double)total / phases;
 }
 
-static void move_to_free_banks(const solver *s, cb_exchange *map, unsigned d, const side *anchor, const side *other)
+static void move_to_free_banks(const solver *s, cb_exchange *map, unsigned d, const side *anchor,
+                               const side *other)
 {
     const bool by_xor = s->pass->banks == CB_BANKS_XOR;
     uint64_t *moved = by_xor ? &map->swizzle.of[d] : &map->offset.of[d];
@@ -77,7 +78,8 @@ static void move_to_free_banks(const solver *s, cb_exchange *map, unsigned d, co
 }
 
 /* Returns the cost in passes through the banks and instructions. */
-static double solve(const solver *s, cb_exchange *map, const side *writer, const side *reader, bool writer_anchors)
+static double solve(const solver *s, cb_exchange *map, const side *writer, const side *reader,
+                    bool writer_anchors)
 {
     const side *anchor = writer_anchors ? writer : reader, *other = writer_anchors ? reader : writer;
     const cb_set banks = cb_lane_digits(s->space, anchor->layout, phase_lanes(s, anchor));
@@ -88,7 +90,9 @@ static double solve(const solver *s, cb_exchange *map, const side *writer, const
     cb_extend(&order, &anchor->layout->thread, s->tile & ~moving);
     cb_extend(&order, &all, ~moving);
 
-    *map = (cb_exchange){.offset = cb_numbering(s->space, &order), .write_vector = writer->vector, .read_vector = reader->vector};
+    *map = (cb_exchange){.offset = cb_numbering(s->space, &order),
+                         .write_vector = writer->vector,
+                         .read_vector = reader->vector};
     uint64_t extent = cb_size(s->space, s->tile & ~moving);
     CB_EACH (d, other->layout->thread)
         if (CB_HAS(moving, d)) {
@@ -100,19 +104,21 @@ static double solve(const solver *s, cb_exchange *map, const side *writer, const
     map->bytes = (unsigned)cb_round_up(extent * s->element_bytes, CB_WIDEST_ACCESS);
     map->write_conflicts = conflicts(s, map, writer);
     map->read_conflicts = conflicts(s, map, reader);
-    return map->write_conflicts + map->read_conflicts + (phase_lanes(s, writer) + phase_lanes(s, reader)) / 256.0;
+    return map->write_conflicts + map->read_conflicts +
+           (phase_lanes(s, writer) + phase_lanes(s, reader)) / 256.0;
 }
 
 /* Lengthens a vector by the binary digits of `from` that are in `among`. */
 static void widen(const solver *s, cb_digits *vector, const cb_digits *from, cb_set among)
 {
     CB_EACH (d, *from)
-        if (CB_HAS(among & s->tile, d) && s->space->size[d] == 2 && s->element_bytes << vector->count < s->pass->vector)
+        if (CB_HAS(among & s->tile, d) && s->space->size[d] == 2 &&
+            s->element_bytes << vector->count < s->pass->vector)
             vector->at[vector->count++] = (uint8_t)d;
 }
 
-cb_status cb_plan_exchange(const cb_schedule *schedule, const cb_pass *pass, cb_set tile, const cb_layout *writer,
-                           const cb_layout *reader, cb_exchange *exchange)
+cb_status cb_plan_exchange(const cb_schedule *schedule, const cb_pass *pass, cb_set tile,
+                           const cb_layout *writer, const cb_layout *reader, cb_exchange *exchange)
 {
     const solver s = {&schedule->space, pass, tile, schedule->value_bytes};
     const uint64_t size = cb_size(s.space, tile);
@@ -128,7 +134,8 @@ cb_status cb_plan_exchange(const cb_schedule *schedule, const cb_pass *pass, cb_
         side tried[2] = {sides[0], sides[1]};
         const side *narrow = &sides[1 - wide];
         widen(&s, &tried[wide].vector, &narrow->layout->thread,
-              cb_set_of(&tried[wide].layout->reg) & cb_lane_digits(s.space, narrow->layout, phase_lanes(&s, narrow)));
+              cb_set_of(&tried[wide].layout->reg) &
+                  cb_lane_digits(s.space, narrow->layout, phase_lanes(&s, narrow)));
         cb_exchange map;
         const double cost = solve(&s, &map, &tried[0], &tried[1], wide == 0);
         if (cost < least) {

@@ -34,7 +34,8 @@ static void add_launches(cb_recipe *recipe, const cb_schedule *schedule, const c
         setup->tiles = blocks < SETUP_BLOCKS ? (uint32_t)blocks : SETUP_BLOCKS;
         snprintf(setup->kernel, sizeof setup->kernel, "%s_setup", name);
     }
-    for (const cb_program *kernel = schedule->kernels; kernel < schedule->kernels + schedule->kernel_count; kernel++) {
+    for (const cb_kernel_plan *kernel = schedule->kernels;
+         kernel < schedule->kernels + schedule->kernel_count; kernel++) {
         const bool through_l2 = kernel->join == CB_RS_L2;
         cb_launch *launch = &recipe->launches[recipe->launch_count++];
         *launch = (cb_launch){
@@ -42,7 +43,8 @@ static void add_launches(cb_recipe *recipe, const cb_schedule *schedule, const c
             .shared_bytes = kernel->shared_bytes,
             .cluster = through_l2 ? 1 : kernel->ranks,
             .group = kernel->group,
-            .tiles = (uint32_t)(cb_size(&schedule->space, cb_set_of(&kernel->outer)) * (through_l2 ? kernel->ranks : 1)),
+            .tiles = (uint32_t)(cb_size(&schedule->space, cb_set_of(&kernel->outer)) *
+                                (through_l2 ? kernel->ranks : 1)),
             .lag = kernel->lag,
             .turns = schedule->mapping.passes[kernel->first_pass].turns,
             .clear_bytes = through_l2 ? (uint32_t)schedule->counter_bytes : 0,
@@ -51,8 +53,8 @@ static void add_launches(cb_recipe *recipe, const cb_schedule *schedule, const c
     }
 }
 
-static cb_status generate(job *j, const cb_descriptor *descriptor, const cb_profile *profile, cb_recipe *recipe,
-                          cb_buffer *source)
+static cb_status generate(job *j, const cb_descriptor *descriptor, const cb_profile *profile,
+                          cb_recipe *recipe, cb_buffer *source)
 {
     const cb_problem *problem = &descriptor->problem;
     const cb_schedule *schedule = &j->schedule;
@@ -81,7 +83,11 @@ static cb_status generate(job *j, const cb_descriptor *descriptor, const cb_prof
     cb_problem_print_shape(&j->descriptor, problem);
     cb_print(&j->descriptor, "\n%s", recipe->mapping.data);
     CB_TRY(cb_buffer_status(&j->descriptor));
-    const cb_brief brief = {schedule, recipe, j->name.data, j->descriptor.data, problem->limbs ? j->fields : NULL,
+    const cb_brief brief = {schedule,
+                            recipe,
+                            j->name.data,
+                            j->descriptor.data,
+                            problem->limbs ? j->fields : NULL,
                             problem->base > 1 ? j->base : NULL};
     return cb_run_templates(&brief, source);
 }

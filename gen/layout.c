@@ -26,7 +26,8 @@ uint64_t cb_run_bytes(const cb_schedule *schedule, const cb_layout *layout, cons
 {
     const cb_digits vector = cb_vector_digits(schedule, memory, cb_set_of(&layout->reg), vector_bytes);
     const cb_set together = cb_set_of(&vector) | cb_lane_digits(&schedule->space, layout, CB_WARP);
-    return cb_run(&schedule->space, together, &memory->nominal) * cb_element_bytes(schedule->problem, memory->type);
+    return cb_run(&schedule->space, together, &memory->nominal) *
+           cb_element_bytes(schedule->problem, memory->type);
 }
 
 /* The base matrix's digit goes to the smallest group that can hold it. */
@@ -44,8 +45,10 @@ static void deal_base(const router *r, unsigned d)
  * a vector and the slowest in the source. That leaves fast digits as lanes on both sides. */
 static void deal_stages(const router *r, cb_set own)
 {
-    const cb_digits source = cb_sorted(own, &r->phase->source.nominal), target = cb_sorted(own, &r->phase->target.nominal);
-    const cb_digits vector = cb_vector_digits(r->schedule, &r->phase->source, r->phase->tile, r->pass->vector);
+    const cb_digits source = cb_sorted(own, &r->phase->source.nominal),
+                    target = cb_sorted(own, &r->phase->target.nominal);
+    const cb_digits vector =
+        cb_vector_digits(r->schedule, &r->phase->source, r->phase->tile, r->pass->vector);
     CB_EACH (d, source)
         if (r->space->size[d] > 2) {
             deal_base(r, d);
@@ -208,10 +211,14 @@ static bool staging(const router *r, const cb_layout *layout, const cb_memory *m
     return cb_run_bytes(r->schedule, staged, memory, r->pass->vector) > run;
 }
 
-cb_status cb_route_pass(cb_schedule *schedule, const cb_program *kernel, unsigned p, cb_route *route)
+cb_status cb_route_pass(cb_schedule *schedule, const cb_kernel_plan *kernel, unsigned p, cb_route *route)
 {
     cb_space *space = &schedule->space;
-    const router r = {schedule, space, &schedule->mapping.passes[p], &schedule->phases[p], space->of_group[p],
+    const router r = {schedule,
+                      space,
+                      &schedule->mapping.passes[p],
+                      &schedule->phases[p],
+                      space->of_group[p],
                       schedule->problem->limbs > 1 ? ~space->of_axis[CB_BATCH_AXIS] : ~(cb_set)0};
     if (!cb_has_twiddles(schedule->problem))
         deal_stages(&r, space->of_pass[p]);
@@ -225,7 +232,8 @@ cb_status cb_route_pass(cb_schedule *schedule, const cb_program *kernel, unsigne
         const cb_layout before = layout;
         const bool last = g + 1 == r.pass->groups;
         if (g == 0)
-            layout = facing(&r, last && receives ? &r.phase->target : &r.phase->source, r.groups[0], r.pass->folds.at[0]);
+            layout = facing(&r, last && receives ? &r.phase->target : &r.phase->source, r.groups[0],
+                            r.pass->folds.at[0]);
         else if (last && !shuffled(&r, g))
             layout = facing(&r, &r.phase->target, r.groups[g], r.pass->folds.at[g]);
         else

@@ -22,7 +22,7 @@ cb_status cb_check_length(const cb_problem *problem)
     return CB_OK;
 }
 
-static cb_status count_threads(const cb_schedule *schedule, cb_program *kernel, const cb_route *route)
+static cb_status count_threads(const cb_schedule *schedule, cb_kernel_plan *kernel, const cb_route *route)
 {
     for (unsigned s = 0; s < route->count; s++) {
         const uint64_t threads = cb_size(&schedule->space, cb_set_of(&route->stops[s].layout.thread));
@@ -31,7 +31,8 @@ static cb_status count_threads(const cb_schedule *schedule, cb_program *kernel, 
             return cb_refuse("Ud and Ub make %" PRIu64 " threads, and a block has at most %u", threads,
                              schedule->profile->limits.block_threads);
         if (values > MOST_VALUES)
-            return cb_refuse("Us and Td give a thread %" PRIu64 " values, and the limit is %d", values, MOST_VALUES);
+            return cb_refuse("Us and Td give a thread %" PRIu64 " values, and the limit is %d", values,
+                             MOST_VALUES);
         kernel->threads = threads > kernel->threads ? (unsigned)threads : kernel->threads;
         kernel->values = values > kernel->values ? (unsigned)values : kernel->values;
     }
@@ -39,21 +40,24 @@ static cb_status count_threads(const cb_schedule *schedule, cb_program *kernel, 
 }
 
 /* An omitted cap is the most that costs no resident block. */
-static cb_status fit_resources(cb_schedule *schedule, const cb_program *kernel)
+static cb_status fit_resources(cb_schedule *schedule, const cb_kernel_plan *kernel)
 {
     const cb_limits *limits = &schedule->profile->limits;
     cb_pass *first = &schedule->mapping.passes[kernel->first_pass], *last = first + kernel->pass_count - 1;
     if (kernel->shared_bytes > limits->block_shared_bytes)
-        return cb_refuse("Ub: the tile needs %u bytes of shared memory, and sm_%u allows %u", kernel->shared_bytes,
-                         limits->arch, limits->block_shared_bytes);
+        return cb_refuse("Ub: the tile needs %u bytes of shared memory, and sm_%u allows %u",
+                         kernel->shared_bytes, limits->arch, limits->block_shared_bytes);
     if (first->registers && last->registers && first->registers != last->registers)
         return cb_refuse("F: regs must be that of the pass before, which shares the launch");
-    const unsigned room = cb_register_room(limits, kernel->threads, 1), needed = cb_needed_registers(schedule, kernel);
-    const cb_residency wanted = cb_reside(limits, kernel->threads, needed < room ? needed : room, kernel->shared_bytes);
-    const unsigned cap = cb_or(cb_or(first->registers, last->registers), cb_register_room(limits, kernel->threads, wanted.blocks));
+    const unsigned room = cb_register_room(limits, kernel->threads, 1),
+                   needed = cb_needed_registers(schedule, kernel);
+    const cb_residency wanted =
+        cb_reside(limits, kernel->threads, needed < room ? needed : room, kernel->shared_bytes);
+    const unsigned cap = cb_or(cb_or(first->registers, last->registers),
+                               cb_register_room(limits, kernel->threads, wanted.blocks));
     if (cap > room || cap < LEAST_REGISTERS)
-        return cb_refuse("F: regs:%u is outside the %d to %u that %u threads can have", cap, LEAST_REGISTERS, room,
-                         kernel->threads);
+        return cb_refuse("F: regs:%u is outside the %d to %u that %u threads can have", cap, LEAST_REGISTERS,
+                         room, kernel->threads);
     /* A large base matrix cannot be cut, so it alone may spill. */
     const unsigned state = cb_state_registers(schedule, kernel);
     if (state + SPARE_REGISTERS > cap && !(kernel->values == schedule->problem->base && cap == 255))
@@ -62,7 +66,7 @@ static cb_status fit_resources(cb_schedule *schedule, const cb_program *kernel)
     return CB_OK;
 }
 
-static cb_status lower_kernel(cb_schedule *schedule, cb_program *kernel, unsigned *pass)
+static cb_status lower_kernel(cb_schedule *schedule, cb_kernel_plan *kernel, unsigned *pass)
 {
     cb_route routes[2];
     for (unsigned i = 0; i < kernel->pass_count; i++) {
@@ -92,7 +96,8 @@ cb_status cb_lower(cb_schedule *schedule, const cb_problem *problem, const cb_ma
     cb_space_make(&schedule->space, problem, &schedule->mapping);
     CB_TRY(cb_place(schedule));
     if (problem->limbs > 1)
-        schedule->modulus_table = cb_add_table(schedule, &(cb_table){.kind = CB_TABLE_MODULUS, .row_count = 1});
+        schedule->modulus_table =
+            cb_add_table(schedule, &(cb_table){.kind = CB_TABLE_MODULUS, .row_count = 1});
     for (unsigned k = 0, pass = 0; k < schedule->kernel_count; k++) {
         const cb_status status = lower_kernel(schedule, &schedule->kernels[k], &pass);
         if (status != CB_OK)

@@ -15,7 +15,8 @@ bool cb_split(const cb_problem *problem, uint64_t done, uint64_t length, unsigne
 cb_status cb_place(cb_schedule *schedule);
 cb_memory cb_signs_memory(const cb_schedule *schedule);
 /* The digits that one access of at most `bytes` can move, fastest first. */
-cb_digits cb_vector_digits(const cb_schedule *schedule, const cb_memory *memory, cb_set among, unsigned bytes);
+cb_digits cb_vector_digits(const cb_schedule *schedule, const cb_memory *memory, cb_set among,
+                           unsigned bytes);
 
 /* layout.c: the layout of each stage group, and those that only coalesce a load or a store. */
 typedef struct cb_route {
@@ -27,7 +28,7 @@ typedef struct cb_route {
     } stops[CB_MAX_GROUPS + 2];
 } cb_route;
 
-cb_status cb_route_pass(cb_schedule *schedule, const cb_program *kernel, unsigned pass, cb_route *route);
+cb_status cb_route_pass(cb_schedule *schedule, const cb_kernel_plan *kernel, unsigned pass, cb_route *route);
 /* Consecutive bytes that a warp's access covers. */
 uint64_t cb_run_bytes(const cb_schedule *schedule, const cb_layout *layout, const cb_memory *memory,
                       unsigned vector_bytes);
@@ -35,11 +36,12 @@ uint64_t cb_run_bytes(const cb_schedule *schedule, const cb_layout *layout, cons
 cb_set cb_lane_digits(const cb_space *space, const cb_layout *layout, unsigned lanes);
 
 /* steps.c: `routes` has one for each pass of the kernel. `failed` is the pass that a refusal is about. */
-cb_status cb_add_steps(cb_schedule *schedule, cb_program *kernel, const cb_route *routes, unsigned *failed);
+cb_status cb_add_steps(cb_schedule *schedule, cb_kernel_plan *kernel, const cb_route *routes,
+                       unsigned *failed);
 
 /* exchange.c: a map of `tile` into shared memory that suits both layouts. */
-cb_status cb_plan_exchange(const cb_schedule *schedule, const cb_pass *pass, cb_set tile, const cb_layout *writer,
-                           const cb_layout *reader, cb_exchange *exchange);
+cb_status cb_plan_exchange(const cb_schedule *schedule, const cb_pass *pass, cb_set tile,
+                           const cb_layout *writer, const cb_layout *reader, cb_exchange *exchange);
 
 /* arithmetic.c: operations and their tables. */
 cb_status cb_add_stages(cb_schedule *schedule, unsigned pass, unsigned group, const cb_layout *layout);

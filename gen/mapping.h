@@ -9,7 +9,14 @@ enum { CB_MAX_PASSES = 30, CB_MAX_GROUPS = 16, CB_NOTE_BYTES = 160 };
 typedef enum cb_handoff { CB_HS_ANY, CB_HS_SHUFFLE, CB_HS_SHARED } cb_handoff;
 typedef enum cb_residence { CB_RS_ANY, CB_RS_CLUSTER, CB_RS_L2, CB_RS_GLOBAL } cb_residence;
 typedef enum cb_folds { CB_RD_ANY, CB_RD_REGISTER, CB_RD_SHARED } cb_folds;
-typedef enum cb_prefetch { CB_RB_ANY, CB_RB_NONE, CB_RB_REGISTER, CB_RB_SHARED, CB_RB_LATE, CB_RB_L2 } cb_prefetch;
+typedef enum cb_prefetch {
+    CB_RB_ANY,
+    CB_RB_NONE,
+    CB_RB_REGISTER,
+    CB_RB_SHARED,
+    CB_RB_LATE,
+    CB_RB_L2
+} cb_prefetch;
 typedef enum cb_banks { CB_BANKS_ANY, CB_BANKS_PAD, CB_BANKS_XOR, CB_BANKS_NONE } cb_banks;
 typedef enum cb_order { CB_ORDER_ANY, CB_ORDER_INPLACE, CB_ORDER_REORDER, CB_ORDER_RING } cb_order;
 typedef enum cb_caching { CB_CACHING_ANY, CB_CACHING_STREAM, CB_CACHING_KEEP } cb_caching;

@@ -16,7 +16,7 @@ typedef struct cb_estimate {
 
 /* The transforms that the problem plans for. */
 double cb_planned_batch(const cb_problem *problem);
-cb_estimate cb_estimate_kernel(const cb_schedule *schedule, const cb_program *kernel);
+cb_estimate cb_estimate_kernel(const cb_schedule *schedule, const cb_kernel_plan *kernel);
 double cb_estimate_seconds(const cb_schedule *schedule);
 
 #endif

@@ -1,4 +1,5 @@
-/* The moves of a search. Each changes one thing in a complete mapping and omits the fields that depend on it. */
+/* The moves of a search. Each changes one thing in a complete mapping and omits the fields that depend on it.
+ */
 #include "lowering.h"
 #include "model.h"
 #include "search.h"
@@ -11,8 +12,9 @@ typedef struct mover {
     cb_mapping tried;
 } mover;
 
-#define EACH_PASS(pass, m) \
-    for (cb_pass *pass = (m)->tried.passes + (m)->first; pass < (m)->tried.passes + (m)->first + (m)->count; pass++)
+#define EACH_PASS(pass, m)                                                                                   \
+    for (cb_pass *pass = (m)->tried.passes + (m)->first; pass < (m)->tried.passes + (m)->first + (m)->count; \
+         pass++)
 
 static void offer(mover *m)
 {
@@ -49,7 +51,8 @@ static void move_shapes(mover *m)
     static const int CHANGES[][2] = {{0, 1}, {0, -1}, {1, 0}, {-1, 0}, {1, 1}, {-1, -1}};
     for (size_t c = 0; c < CB_COUNT(CHANGES); c++)
         for (int recut = CHANGES[c][0] < 0; recut <= (CHANGES[c][0] != 0); recut++) {
-            EACH_PASS (pass, m) {
+            EACH_PASS(pass, m)
+            {
                 loosen(pass);
                 pass->wish.values = scaled(pass->wish.values, CHANGES[c][0]);
                 pass->wish.tile = scaled(pass->wish.tile, CHANGES[c][1]);
@@ -64,11 +67,12 @@ static void move_shapes(mover *m)
 static void move_registers(mover *m, unsigned threads)
 {
     const cb_limits *limits = &m->pool->profile->limits;
-    const unsigned cap = m->origin->passes[m->first].registers, blocks = cb_reside(limits, threads, cap, 0).blocks;
+    const unsigned cap = m->origin->passes[m->first].registers,
+                   blocks = cb_reside(limits, threads, cap, 0).blocks;
     const unsigned tried[] = {blocks + cb_or(blocks / 4, 1), blocks - cb_or(blocks / 4, 1)};
     for (size_t i = 0; i < CB_COUNT(tried) && tried[i]; i++) {
-        EACH_PASS (pass, m)
-            pass->registers = cb_register_room(limits, threads, tried[i]);
+        EACH_PASS(pass, m)
+        pass->registers = cb_register_room(limits, threads, tried[i]);
         offer(m);
     }
 }
@@ -78,7 +82,8 @@ static void move_prefetch(mover *m)
     cb_pass *first = &m->tried.passes[m->first];
     for (unsigned prefetch = CB_RB_NONE; prefetch <= CB_RB_L2; prefetch++) {
         const bool same_registers = prefetch == CB_RB_L2 && first->turns == 1;
-        EACH_PASS (pass, m) {
+        EACH_PASS(pass, m)
+        {
             pass->turns = 0;
             pass->registers *= same_registers;
         }
@@ -90,9 +95,10 @@ static void move_prefetch(mover *m)
         first->ahead = scaled(first->ahead, doublings);
         offer(m);
     }
-    const unsigned turns = first->turns > 4 && first->prefetch != CB_RB_NONE && first->prefetch != CB_RB_L2 ? 4 : 1024;
-    EACH_PASS (pass, m)
-        pass->turns = turns;
+    const unsigned turns =
+        first->turns > 4 && first->prefetch != CB_RB_NONE && first->prefetch != CB_RB_L2 ? 4 : 1024;
+    EACH_PASS(pass, m)
+    pass->turns = turns;
     offer(m);
 }
 
@@ -100,7 +106,8 @@ static void move_prefetch(mover *m)
 static void move_choice(mover *m, size_t offset, unsigned last)
 {
     for (unsigned value = 1; value <= last; value++) {
-        EACH_PASS (pass, m) {
+        EACH_PASS(pass, m)
+        {
             unsigned *field = (unsigned *)(void *)((char *)pass + offset);
             *field = *field ? value : 0;
         }
@@ -112,16 +119,16 @@ static void move_arithmetic(mover *m)
 {
     static const unsigned UNITS[] = {CB_UNIT_RADIX2, CB_UNIT_RADIX4, CB_UNIT_CODELET};
     for (size_t u = 0; u < CB_COUNT(UNITS) && cb_has_twiddles(m->pool->problem); u++) {
-        EACH_PASS (pass, m)
-            pass->unit = (cb_list){1, {UNITS[u]}};
+        EACH_PASS(pass, m)
+        pass->unit = (cb_list){1, {UNITS[u]}};
         offer(m);
     }
     move_choice(m, offsetof(cb_pass, roots), CB_ROOTS_TREE);
     move_choice(m, offsetof(cb_pass, twist), CB_TWIST_MERGED);
     m->pool->pointless = m->seconds;
     for (int more = 0; more < 2 && m->pool->problem->limbs; more++) {
-        EACH_PASS (pass, m)
-            pass->entries = more ? pass->entries * 16 : pass->entries / 16;
+        EACH_PASS(pass, m)
+        pass->entries = more ? pass->entries * 16 : pass->entries / 16;
         if (m->tried.passes[m->first].entries <= 1 << 24)
             cb_offer(m->pool, &m->tried);
         m->tried = *m->origin;
@@ -194,7 +201,8 @@ void cb_offer_moves(cb_pool *pool, const cb_mapping *origin)
 {
     if (cb_lower(&pool->schedule, pool->problem, origin, pool->profile) != CB_OK)
         return;
-    mover m = {.pool = pool, .origin = origin, .seconds = cb_estimate_seconds(&pool->schedule), .tried = *origin};
+    mover m = {
+        .pool = pool, .origin = origin, .seconds = cb_estimate_seconds(&pool->schedule), .tried = *origin};
     unsigned threads[CB_MAX_PASSES] = {0};
     for (unsigned k = 0; k < pool->schedule.kernel_count; k++)
         threads[pool->schedule.kernels[k].first_pass] = pool->schedule.kernels[k].threads;
@@ -212,7 +220,8 @@ void cb_offer_moves(cb_pool *pool, const cb_mapping *origin)
         if (p + 1 < origin->pass_count)
             move_boundary(&m, p);
     }
-    for (unsigned reduction = CB_REDUCE_SHOUP; pool->problem->op == CB_NTT && reduction <= CB_REDUCE_SOLINAS; reduction++) {
+    for (unsigned reduction = CB_REDUCE_SHOUP; pool->problem->op == CB_NTT && reduction <= CB_REDUCE_SOLINAS;
+         reduction++) {
         for (unsigned p = 0; p < origin->pass_count; p++)
             m.tried.passes[p].reduction = reduction;
         offer(&m);

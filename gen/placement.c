@@ -9,14 +9,15 @@ enum { LEAST_COUNTERS = 8192, COUNTER_BYTES = 8, TICKET_BYTES = 256, WORK_BYTES_
 static const uint64_t FAR = (uint64_t)1 << 62;
 
 /* `position` places the digits within their axes. */
-static cb_memory memory_of(const cb_schedule *schedule, cb_array array, const cb_form *position)
+static cb_memory memory_of(const cb_schedule *schedule, cb_home array, const cb_form *position)
 {
     const cb_problem *problem = schedule->problem;
     const cb_space *space = &schedule->space;
     const cb_side *side = array == CB_ARRAY_IN ? &problem->in : &problem->out;
     cb_access access = cb_problem_access(problem, side);
     if (array == CB_ARRAY_WORK) /* it has no gaps, and is columns where the output is */
-        access = (cb_access){.dense = !access.columns, .unit_dist = access.columns, .columns = access.columns};
+        access =
+            (cb_access){.dense = !access.columns, .unit_dist = access.columns, .columns = access.columns};
 
     cb_memory memory = {.array = array, .type = side->type};
     uint64_t stride[CB_MAX_RANK + 1] = {0}, extent = 1;
@@ -34,7 +35,8 @@ static cb_memory memory_of(const cb_schedule *schedule, cb_array array, const cb
         const unsigned axis = space->axis[d];
         const bool scaled = access.dense || (array == CB_ARRAY_WORK && axis != CB_BATCH_AXIS);
         memory.offset.of[d] = position->of[d] * (scaled ? stride[axis] : 1);
-        memory.nominal.of[d] = position->of[d] * stride[axis] << (access.columns && axis != CB_BATCH_AXIS ? CB_BATCH_DIGITS : 0);
+        memory.nominal.of[d] = position->of[d] * stride[axis]
+                               << (access.columns && axis != CB_BATCH_AXIS ? CB_BATCH_DIGITS : 0);
         if (position->of[d] == 0)
             memory.nominal.of[d] = FAR;
     }
@@ -59,7 +61,8 @@ cb_memory cb_signs_memory(const cb_schedule *schedule)
     cb_memory memory = {.array = CB_ARRAY_SIGNS, .type = schedule->problem->in.type};
     for (unsigned d = 0; d < space->count; d++)
         if (space->axis[d] != CB_BATCH_AXIS)
-            memory.offset.of[d] = (schedule->problem->inverse ? &space->out_position : &space->in_position)->of[d];
+            memory.offset.of[d] =
+                (schedule->problem->inverse ? &space->out_position : &space->in_position)->of[d];
     memory.nominal = memory.offset;
     return memory;
 }
@@ -76,8 +79,9 @@ cb_digits cb_vector_digits(const cb_schedule *schedule, const cb_memory *memory,
         if (memory->offset.of[d] != count || memory->strided[space->axis[d]] || space->size[d] != 2)
             continue;
         /* A vector may not straddle the end of a short input. */
-        if (count * 2 > most || (memory->array == CB_ARRAY_IN && problem->input_length < problem->n[problem->rank - 1] &&
-                                 problem->input_length % (count * 2) != 0))
+        if (count * 2 > most ||
+            (memory->array == CB_ARRAY_IN && problem->input_length < problem->n[problem->rank - 1] &&
+             problem->input_length % (count * 2) != 0))
             break;
         vector.at[vector.count++] = (uint8_t)d;
         count *= 2;
@@ -108,13 +112,15 @@ static bool has_link(const cb_pass *pass)
 
 static uint64_t side_run(const cb_schedule *schedule, cb_set tile, const cb_memory *side)
 {
-    return side ? cb_run(&schedule->space, tile, &side->nominal) * cb_element_bytes(schedule->problem, side->type)
+    return side ? cb_run(&schedule->space, tile, &side->nominal) *
+                      cb_element_bytes(schedule->problem, side->type)
                 : UINT64_MAX;
 }
 
 /* Adds columns to the pass's own digits, each time on the side whose runs are shorter. A side that the next
  * or the last pass shares on chip is NULL: its order is free. */
-static cb_status choose_tile(cb_schedule *schedule, unsigned p, const cb_memory *source, const cb_memory *target)
+static cb_status choose_tile(cb_schedule *schedule, unsigned p, const cb_memory *source,
+                             const cb_memory *target)
 {
     const cb_space *space = &schedule->space;
     cb_pass *pass = &schedule->mapping.passes[p];
@@ -123,7 +129,8 @@ static cb_status choose_tile(cb_schedule *schedule, unsigned p, const cb_memory 
     cb_set tile = space->of_pass[p];
     uint64_t columns = 1;
     for (cb_set added = 1; added; tile |= added, columns *= cb_size(space, added)) {
-        const cb_memory *side = side_run(schedule, tile, source) <= side_run(schedule, tile, target) ? source : target;
+        const cb_memory *side =
+            side_run(schedule, tile, source) <= side_run(schedule, tile, target) ? source : target;
         const cb_digits others = cb_sorted(all & ~tile, &side->nominal);
         added = 0;
         CB_EACH (d, others) {
@@ -146,8 +153,8 @@ static cb_memory link_memory(const cb_schedule *schedule, unsigned p)
     const cb_space *space = &schedule->space;
     const cb_phase *writer = &schedule->phases[p], *reader = writer + 1;
     const unsigned groups = schedule->mapping.passes[p].groups;
-    const cb_digits all =
-        cb_sorted(writer->tile | reader->tile, groups == 1 ? &writer->source.nominal : &reader->target.nominal);
+    const cb_digits all = cb_sorted(writer->tile | reader->tile,
+                                    groups == 1 ? &writer->source.nominal : &reader->target.nominal);
     const cb_set busy = space->of_group[p][groups - 1] | space->of_group[p + 1][0];
     cb_digits order = {0};
     cb_extend(&order, &all, writer->tile & reader->tile & ~busy);
@@ -155,15 +162,16 @@ static cb_memory link_memory(const cb_schedule *schedule, unsigned p)
     cb_extend(&order, &all, reader->tile);
     cb_extend(&order, &all, writer->tile);
     const cb_form offset = cb_numbering(space, &order);
-    return (cb_memory){.array = CB_ARRAY_RING, .type = schedule->problem->out.type, .offset = offset, .nominal = offset};
+    return (cb_memory){
+        .array = CB_ARRAY_RING, .type = schedule->problem->out.type, .offset = offset, .nominal = offset};
 }
 
 static cb_status make_kernel(cb_schedule *schedule, unsigned p)
 {
     const cb_space *space = &schedule->space;
     const cb_pass *pass = &schedule->mapping.passes[p];
-    cb_program *kernel = &schedule->kernels[schedule->kernel_count++];
-    *kernel = (cb_program){.first_pass = p, .join = (cb_residence)pass->residence};
+    cb_kernel_plan *kernel = &schedule->kernels[schedule->kernel_count++];
+    *kernel = (cb_kernel_plan){.first_pass = p, .join = (cb_residence)pass->residence};
     kernel->pass_count = kernel->join == CB_RS_GLOBAL ? 1 : 2;
     cb_phase *first = &schedule->phases[p], *last = first + kernel->pass_count - 1;
     CB_TRY(choose_tile(schedule, p, &first->source, has_link(pass) ? NULL : &first->target));
@@ -180,10 +188,11 @@ static cb_status make_kernel(cb_schedule *schedule, unsigned p)
     const uint64_t ranks = writers > readers ? writers : readers;
     const unsigned most = kernel->join == CB_RS_CLUSTER ? schedule->profile->limits.cluster_blocks : 1 << 16;
     if (kernel->join == CB_RS_CLUSTER && writers != readers)
-        return cb_refuse("pass %u: Ub: a cluster's passes need equal tiles, not %" PRIu64 " and %" PRIu64, p + 1,
-                         cb_size(space, first->tile), cb_size(space, last->tile));
+        return cb_refuse("pass %u: Ub: a cluster's passes need equal tiles, not %" PRIu64 " and %" PRIu64,
+                         p + 1, cb_size(space, first->tile), cb_size(space, last->tile));
     if (last != first && (ranks < 2 || ranks > most))
-        return cb_refuse("pass %u: Rs and Ub join %" PRIu64 " blocks, but must join 2 to %u", p + 1, ranks, most);
+        return cb_refuse("pass %u: Rs and Ub join %" PRIu64 " blocks, but must join 2 to %u", p + 1, ranks,
+                         most);
     kernel->ranks = (unsigned)ranks;
 
     const cb_set batch = space->of_axis[CB_BATCH_AXIS];
@@ -204,27 +213,32 @@ static bool stays_put(const cb_space *space, cb_set digits, const cb_form *from,
 }
 
 /* Works back from the output, and changes arrays only where a kernel cannot work in place. */
-static cb_status choose_arrays(cb_schedule *schedule, const cb_form *positions, cb_array *targets)
+static cb_status choose_arrays(cb_schedule *schedule, const cb_form *positions, cb_home *targets)
 {
     bool in_place[CB_MAX_PASSES] = {false};
     unsigned moves = 0, spare = 0;
     for (unsigned k = 0; k < schedule->kernel_count; k++) {
-        const cb_program *kernel = &schedule->kernels[k];
+        const cb_kernel_plan *kernel = &schedule->kernels[k];
         const unsigned p = kernel->first_pass;
         const bool through_target = kernel->join == CB_RS_L2 && !has_link(&schedule->mapping.passes[p]);
-        if (through_target && !stays_put(&schedule->space, schedule->phases[p + 1].tile, &positions[p + 1], &positions[p + 2]))
-            return cb_refuse("pass %u: L: the next pass cannot work in place, so Rs=l2 needs reorder or ring", p + 1);
-        in_place[k] = through_target ? stays_put(&schedule->space, schedule->phases[p].tile, &positions[p], &positions[p + 1])
-                                     : stays_put(&schedule->space, kernel->chunk, &positions[p], &positions[p + kernel->pass_count]);
+        if (through_target &&
+            !stays_put(&schedule->space, schedule->phases[p + 1].tile, &positions[p + 1], &positions[p + 2]))
+            return cb_refuse("pass %u: L: the next pass cannot work in place, so Rs=l2 needs reorder or ring",
+                             p + 1);
+        in_place[k] = through_target ? stays_put(&schedule->space, schedule->phases[p].tile, &positions[p],
+                                                 &positions[p + 1])
+                                     : stays_put(&schedule->space, kernel->chunk, &positions[p],
+                                                 &positions[p + kernel->pass_count]);
         moves += !in_place[k];
         spare = k && in_place[k] && !spare ? k : spare;
     }
     if (schedule->problem->in_place && !in_place[0] && moves % 2) {
         if (!spare)
-            return cb_refuse("L: with place=in these boundaries would overwrite unread input; use ring or reorder");
+            return cb_refuse(
+                "L: with place=in these boundaries would overwrite unread input; use ring or reorder");
         in_place[spare] = false;
     }
-    cb_array array = CB_ARRAY_OUT;
+    cb_home array = CB_ARRAY_OUT;
     for (unsigned k = schedule->kernel_count; k--;) {
         targets[k] = array;
         if (!in_place[k])
@@ -235,17 +249,19 @@ static cb_status choose_arrays(cb_schedule *schedule, const cb_form *positions, 
 
 /* The second pass trails by at least a chunk, so that a block waits only for tickets drawn before its own.
  * The ring adds as much slack again before a slot is reused. */
-static cb_status size_lag(cb_schedule *schedule, cb_program *kernel)
+static cb_status size_lag(cb_schedule *schedule, cb_kernel_plan *kernel)
 {
     cb_pass *pass = &schedule->mapping.passes[kernel->first_pass];
-    const uint64_t chunk_bytes =
-        cb_size(&schedule->space, kernel->chunk) * cb_element_bytes(schedule->problem, schedule->problem->out.type);
+    const uint64_t chunk_bytes = cb_size(&schedule->space, kernel->chunk) *
+                                 cb_element_bytes(schedule->problem, schedule->problem->out.type);
     const unsigned least = (unsigned)((chunk_bytes + 1023) / 1024);
     if (chunk_bytes > 48 << 20)
-        return cb_refuse("pass %u: Rs=l2 would hold %u MiB at once; the limit is 48", kernel->first_pass + 1, least >> 10);
+        return cb_refuse("pass %u: Rs=l2 would hold %u MiB at once; the limit is 48", kernel->first_pass + 1,
+                         least >> 10);
     pass->lag = cb_or(pass->lag, least + (unsigned)(schedule->profile->limits.l2_bytes / 12 >> 20 << 10));
     if (pass->lag < least)
-        return cb_refuse("pass %u: L: lag must be at least the %u KiB that the passes share", kernel->first_pass + 1, least);
+        return cb_refuse("pass %u: L: lag must be at least the %u KiB that the passes share",
+                         kernel->first_pass + 1, least);
     kernel->lag = (unsigned)(((uint64_t)pass->lag * 1024 * kernel->ranks + chunk_bytes - 1) / chunk_bytes);
     if (pass->order == CB_ORDER_RING) {
         kernel->slots = (2 * kernel->lag + kernel->ranks - 1) / kernel->ranks;
@@ -264,7 +280,8 @@ static cb_status size_workspace(cb_schedule *schedule, bool has_work)
         schedule->work_bytes_each = cb_problem_length(problem) * cb_element_bytes(problem, problem->out.type);
         round = WORK_BYTES_WANTED / schedule->work_bytes_each;
     }
-    for (cb_program *kernel = schedule->kernels; kernel < schedule->kernels + schedule->kernel_count; kernel++) {
+    for (cb_kernel_plan *kernel = schedule->kernels; kernel < schedule->kernels + schedule->kernel_count;
+         kernel++) {
         group = kernel->group > group ? kernel->group : group;
         if (kernel->join != CB_RS_L2)
             continue;
@@ -274,8 +291,10 @@ static cb_status size_workspace(cb_schedule *schedule, bool has_work)
         round = groups * kernel->group < round ? groups * kernel->group : round;
     }
     schedule->round = (uint32_t)(round < group ? group : round / group * group);
-    for (cb_program *kernel = schedule->kernels; kernel < schedule->kernels + schedule->kernel_count; kernel++) {
-        const uint64_t chunks = schedule->round / kernel->group * cb_size(&schedule->space, cb_set_of(&kernel->outer));
+    for (cb_kernel_plan *kernel = schedule->kernels; kernel < schedule->kernels + schedule->kernel_count;
+         kernel++) {
+        const uint64_t chunks =
+            schedule->round / kernel->group * cb_size(&schedule->space, cb_set_of(&kernel->outer));
         const uint64_t bytes = cb_round_up(TICKET_BYTES + chunks * COUNTER_BYTES, 256);
         if (kernel->join == CB_RS_L2 && bytes > schedule->counter_bytes)
             schedule->counter_bytes = bytes;
@@ -298,14 +317,15 @@ cb_status cb_place(cb_schedule *schedule)
     for (unsigned p = 0; p < pass_count; p += schedule->kernels[schedule->kernel_count - 1].pass_count)
         CB_TRY(make_kernel(schedule, p));
 
-    cb_array targets[CB_MAX_PASSES];
+    cb_home targets[CB_MAX_PASSES];
     CB_TRY(choose_arrays(schedule, positions, targets));
     bool has_work = false;
     for (unsigned k = 0; k < schedule->kernel_count; k++) {
-        const cb_program *kernel = &schedule->kernels[k];
+        const cb_kernel_plan *kernel = &schedule->kernels[k];
         for (unsigned p = kernel->first_pass; p < kernel->first_pass + kernel->pass_count; p++)
             if (targets[k] == CB_ARRAY_WORK && phases[p].target.array != CB_ARRAY_RING) {
-                phases[p].target = phases[p + 1].source = memory_of(schedule, CB_ARRAY_WORK, &positions[p + 1]);
+                phases[p].target = phases[p + 1].source =
+                    memory_of(schedule, CB_ARRAY_WORK, &positions[p + 1]);
                 has_work = true;
             }
     }

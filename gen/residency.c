@@ -2,9 +2,15 @@
 
 #include "lowering.h"
 
-/* Registers come in eights from four files, one for each scheduler. The driver keeps a KiB of a block's shared
- * memory from sm_80 on. */
-enum { SCHEDULERS = 4, REGISTER_UNIT = 8, MOST_REGISTERS = 255, SHARED_UNIT = 128, DRIVER_SHARED_BYTES = 1024 };
+/* Registers come in eights from four files, one for each scheduler. The driver keeps a KiB of a block's
+ * shared memory from sm_80 on. */
+enum {
+    SCHEDULERS = 4,
+    REGISTER_UNIT = 8,
+    MOST_REGISTERS = 255,
+    SHARED_UNIT = 128,
+    DRIVER_SHARED_BYTES = 1024
+};
 
 static unsigned warps_of(unsigned threads)
 {
@@ -14,13 +20,15 @@ static unsigned warps_of(unsigned threads)
 cb_residency cb_reside(const cb_limits *limits, unsigned threads, unsigned registers, unsigned shared_bytes)
 {
     const unsigned warps = warps_of(threads), file = limits->sm_registers / SCHEDULERS / CB_WARP;
-    const unsigned shared = (unsigned)cb_round_up(shared_bytes + (limits->arch >= 80 ? DRIVER_SHARED_BYTES : 1), SHARED_UNIT);
-    cb_residency r = {.allowed = {
-                          [CB_BY_REGISTERS] = file / (unsigned)cb_round_up(registers, REGISTER_UNIT) * SCHEDULERS / warps,
-                          [CB_BY_SHARED] = cb_or(limits->sm_shared_bytes / shared, 1),
-                          [CB_BY_THREADS] = limits->sm_threads / CB_WARP / warps,
-                          [CB_BY_SLOTS] = limits->sm_blocks,
-                      }};
+    const unsigned shared =
+        (unsigned)cb_round_up(shared_bytes + (limits->arch >= 80 ? DRIVER_SHARED_BYTES : 1), SHARED_UNIT);
+    cb_residency r = {
+        .allowed = {
+            [CB_BY_REGISTERS] = file / (unsigned)cb_round_up(registers, REGISTER_UNIT) * SCHEDULERS / warps,
+            [CB_BY_SHARED] = cb_or(limits->sm_shared_bytes / shared, 1),
+            [CB_BY_THREADS] = limits->sm_threads / CB_WARP / warps,
+            [CB_BY_SLOTS] = limits->sm_blocks,
+        }};
     for (cb_resource resource = CB_BY_REGISTERS; resource < CB_RESOURCES; resource++)
         if (r.allowed[resource] < r.allowed[r.limit])
             r.limit = resource;
@@ -36,19 +44,21 @@ unsigned cb_register_room(const cb_limits *limits, unsigned threads, unsigned bl
     return room < MOST_REGISTERS ? room : MOST_REGISTERS;
 }
 
-unsigned cb_state_registers(const cb_schedule *schedule, const cb_program *kernel)
+unsigned cb_state_registers(const cb_schedule *schedule, const cb_kernel_plan *kernel)
 {
     const cb_memory *source = &schedule->phases[kernel->first_pass].source;
     const bool holds_next = schedule->mapping.passes[kernel->first_pass].prefetch == CB_RB_REGISTER;
-    return kernel->values * (schedule->value_bytes + (holds_next ? cb_element_bytes(schedule->problem, source->type) : 0)) / 4;
+    return kernel->values *
+           (schedule->value_bytes + (holds_next ? cb_element_bytes(schedule->problem, source->type) : 0)) / 4;
 }
 
 /* Fitted to what ptxas needs. Twiddles and run-time strides take room in proportion to the data. */
-unsigned cb_needed_registers(const cb_schedule *schedule, const cb_program *kernel)
+unsigned cb_needed_registers(const cb_schedule *schedule, const cb_kernel_plan *kernel)
 {
     const cb_problem *problem = schedule->problem;
     const unsigned words = schedule->value_bytes / 4, data = kernel->values * words;
-    const bool dense = cb_problem_access(problem, &problem->in).dense && cb_problem_access(problem, &problem->out).dense;
+    const bool dense =
+        cb_problem_access(problem, &problem->in).dense && cb_problem_access(problem, &problem->out).dense;
     unsigned needed = cb_state_registers(schedule, kernel) + 20;
     if (problem->op == CB_FFT)
         needed += data / 4 + 2 * words;

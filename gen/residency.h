@@ -4,7 +4,13 @@
 
 #include "schedule.h"
 
-typedef enum cb_resource { CB_BY_REGISTERS, CB_BY_SHARED, CB_BY_THREADS, CB_BY_SLOTS, CB_RESOURCES } cb_resource;
+typedef enum cb_resource {
+    CB_BY_REGISTERS,
+    CB_BY_SHARED,
+    CB_BY_THREADS,
+    CB_BY_SLOTS,
+    CB_RESOURCES
+} cb_resource;
 
 typedef struct cb_residency {
     unsigned allowed[CB_RESOURCES]; /* blocks, if only that resource counted */
@@ -16,7 +22,7 @@ cb_residency cb_reside(const cb_limits *limits, unsigned threads, unsigned regis
 /* The most registers a thread can have while `blocks` blocks are resident. */
 unsigned cb_register_room(const cb_limits *limits, unsigned threads, unsigned blocks);
 /* Registers that hold a thread's data, and an estimate of all that it needs to run without spills. */
-unsigned cb_state_registers(const cb_schedule *schedule, const cb_program *kernel);
-unsigned cb_needed_registers(const cb_schedule *schedule, const cb_program *kernel);
+unsigned cb_state_registers(const cb_schedule *schedule, const cb_kernel_plan *kernel);
+unsigned cb_needed_registers(const cb_schedule *schedule, const cb_kernel_plan *kernel);
 
 #endif

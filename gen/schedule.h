@@ -14,11 +14,11 @@ typedef struct cb_layout {
     cb_digits loop; /* folds that wait in shared memory */
 } cb_layout;
 
-typedef enum cb_array { CB_ARRAY_IN, CB_ARRAY_OUT, CB_ARRAY_WORK, CB_ARRAY_RING, CB_ARRAY_SIGNS } cb_array;
+typedef enum cb_home { CB_ARRAY_IN, CB_ARRAY_OUT, CB_ARRAY_WORK, CB_ARRAY_RING, CB_ARRAY_SIGNS } cb_home;
 
 /* Where the digits lie in global memory, in elements. */
 typedef struct cb_memory {
-    cb_array array;
+    cb_home array;
     cb_type type;
     cb_form offset;                /* times the axis's stride, where that is `strided` */
     uint64_t dist;                 /* the same for the whole batch index */
@@ -30,13 +30,18 @@ typedef struct cb_memory {
 typedef struct cb_exchange {
     cb_form offset, swizzle;
     unsigned base, bytes;
-    cb_digits write_vector, read_vector; /* register digits that one access moves */
+    cb_digits write_vector, read_vector;    /* register digits that one access moves */
     double write_conflicts, read_conflicts; /* passes through the banks, over the least possible */
 } cb_exchange;
 
 /* Entry (x, j) of a table is  (root^x * shift)^(unit * rows[j]),  where x sums the terms that the entry's
  * index selects. Each limb has a copy, `limb_bytes` apart. */
-typedef enum cb_table_kind { CB_TABLE_FACTORS, CB_TABLE_SEEDS, CB_TABLE_SCALE, CB_TABLE_MODULUS } cb_table_kind;
+typedef enum cb_table_kind {
+    CB_TABLE_FACTORS,
+    CB_TABLE_SEEDS,
+    CB_TABLE_SCALE,
+    CB_TABLE_MODULUS
+} cb_table_kind;
 
 typedef struct cb_table {
     cb_table_kind kind;
@@ -85,17 +90,17 @@ typedef struct cb_operation {
 
 /* Those up to CB_STORE have a memory, and those up to CB_READ a layout. */
 typedef enum cb_step_kind {
-    CB_LOAD,    /* from global memory, or from where the prefetch left it */
-    CB_FETCH,   /* starts to load the next tile */
-    CB_WARM,    /* asks L2 for a later tile */
+    CB_LOAD,  /* from global memory, or from where the prefetch left it */
+    CB_FETCH, /* starts to load the next tile */
+    CB_WARM,  /* asks L2 for a later tile */
     CB_STORE,
     CB_COMPUTE,
-    CB_WRITE,   /* to shared memory */
-    CB_SEND,    /* to that of the cluster's other blocks */
+    CB_WRITE, /* to shared memory */
+    CB_SEND,  /* to that of the cluster's other blocks */
     CB_READ,
     CB_SYNC_WARP,
     CB_SYNC_BLOCK,
-    CB_OPEN,    /* tells the cluster that this block's shared memory is free */
+    CB_OPEN, /* tells the cluster that this block's shared memory is free */
     CB_AWAIT_OPEN,
     CB_AWAIT_DATA,
     CB_AWAIT_SLOT, /* until the ring's slot has been read */
@@ -122,7 +127,7 @@ typedef struct cb_phase {
 } cb_phase;
 
 /* A launch: one pass, or two that are joined. */
-typedef struct cb_program {
+typedef struct cb_kernel_plan {
     unsigned first_pass, pass_count;
     cb_residence join;
     cb_set chunk;    /* the digits of the joined tiles */
@@ -131,7 +136,7 @@ typedef struct cb_program {
     unsigned group, ranks; /* transforms, and blocks, for one chunk */
     unsigned threads, values, shared_bytes, fetch_base, control_base;
     unsigned lag, slots, ahead; /* in tickets, chunks and chunks */
-} cb_program;
+} cb_kernel_plan;
 
 typedef struct cb_schedule {
     const cb_problem *problem;
@@ -141,7 +146,7 @@ typedef struct cb_schedule {
     unsigned value_bytes; /* of an element in a register */
     cb_phase phases[CB_MAX_PASSES];
     unsigned kernel_count;
-    cb_program kernels[CB_MAX_PASSES];
+    cb_kernel_plan kernels[CB_MAX_PASSES];
     cb_buffer steps, operations, tables; /* arrays of cb_step, cb_operation and cb_table */
     uint64_t data_bytes, table_bytes;    /* of the tables: those that the host computes, and all */
     unsigned modulus_table;

@@ -8,7 +8,8 @@
 static const unsigned STATE_BYTES[] = {128, 256, 64, 32};
 static const unsigned THREADS[] = {256, 128, 512, 1024, 64, 32};
 /* Global, cluster or L2 after each pass, by the number of passes. */
-static const char *const JOINS[][6] = {{""}, {"g", "c", "l"}, {"gg", "lg", "gl", "cg", "gc"}, {"ggg", "lgl", "lgg", "ggl"}};
+static const char *const JOINS[][6] = {
+    {""}, {"g", "c", "l"}, {"gg", "lg", "gl", "cg", "gc"}, {"ggg", "lgl", "lgg", "ggl"}};
 
 enum { ONE_BLOCK_BYTES = 32 << 10, LEAST_PASS = 8, COLUMN_BYTES = 64 };
 
@@ -42,7 +43,9 @@ static void offer_joins(cb_pool *pool, cb_mapping *seed)
     }
     for (const char *const *joins = JOINS[seed->pass_count - 1]; *joins; joins++) {
         for (unsigned p = 0; (*joins)[p]; p++)
-            seed->passes[p].residence = (*joins)[p] == 'c' ? CB_RS_CLUSTER : (*joins)[p] == 'l' ? CB_RS_L2 : CB_RS_GLOBAL;
+            seed->passes[p].residence = (*joins)[p] == 'c'   ? CB_RS_CLUSTER
+                                        : (*joins)[p] == 'l' ? CB_RS_L2
+                                                             : CB_RS_GLOBAL;
         offer_shapes(pool, seed);
     }
 }
@@ -83,7 +86,8 @@ static void offer_cuts(cb_pool *pool, cb_mapping *seed, unsigned p, uint64_t don
         return;
     const uint64_t even = *length;
     offer_cuts(pool, seed, p + 1, done * even, vary && fixed);
-    for (uint64_t tried = LEAST_PASS; vary && !fixed && tried * LEAST_PASS <= shared && tried <= largest_tile(pool); tried++)
+    for (uint64_t tried = LEAST_PASS;
+         vary && !fixed && tried * LEAST_PASS <= shared && tried <= largest_tile(pool); tried++)
         if (tried != even && shared % tried == 0 && cb_can_cut(pool->problem, done * tried)) {
             seed->passes[p].wish.length = tried;
             offer_cuts(pool, seed, p + 1, done * tried, false);
@@ -95,13 +99,15 @@ void cb_offer_seeds(cb_pool *pool)
 {
     const cb_problem *problem = pool->problem;
     const uint64_t length = cb_stage_length(problem);
-    const bool rows = !cb_problem_access(problem, &problem->in).columns && !cb_problem_access(problem, &problem->out).columns;
+    const bool rows = !cb_problem_access(problem, &problem->in).columns &&
+                      !cb_problem_access(problem, &problem->out).columns;
     unsigned least = pool->given->pass_count, most = least;
     if (!least) {
         /* From the fewest passes that could hold the length to enough for passes with wide columns. */
         uint64_t parts[CB_MAX_PASSES];
         const uint64_t narrow = largest_tile(pool) * cb_value_bytes(problem) / COLUMN_BYTES / 2;
-        for (least = 1; least < CB_MAX_PASSES && !cb_split(problem, 1, length, least, largest_tile(pool), parts);)
+        for (least = 1;
+             least < CB_MAX_PASSES && !cb_split(problem, 1, length, least, largest_tile(pool), parts);)
             least++;
         for (most = least; most < CB_MAX_PASSES && !cb_split(problem, 1, length, most, narrow, parts);)
             most++;
@@ -110,7 +116,8 @@ void cb_offer_seeds(cb_pool *pool)
         else if (length * cb_value_bytes(problem) >= 16 << 20)
             most++;
     }
-    for (unsigned count = least; count <= most || (!pool->entries.size && !pool->given->pass_count && count <= most + 2); count++) {
+    for (unsigned count = least;
+         count <= most || (!pool->entries.size && !pool->given->pass_count && count <= most + 2); count++) {
         cb_mapping seed = {.pass_count = count < CB_MAX_PASSES ? count : CB_MAX_PASSES};
         offer_cuts(pool, &seed, 0, 1, count <= 3);
     }

@@ -5,10 +5,10 @@ enum { WARM_PIECE_BYTES = 4096, CONTROL_BYTES = 16 };
 
 typedef struct builder {
     cb_schedule *schedule;
-    cb_program *kernel;
+    cb_kernel_plan *kernel;
     const cb_pass *opening; /* the kernel's first pass */
     unsigned pass;
-    bool being_read;  /* another thread may still be reading the shared buffer */
+    bool being_read;   /* another thread may still be reading the shared buffer */
     unsigned handoffs; /* so far, in this pass */
     unsigned buffer_bytes;
     cb_step source; /* the read that the last write prepared */
@@ -41,11 +41,12 @@ static cb_step with_vector(cb_step_kind kind, const cb_layout *layout, const cb_
     return step;
 }
 
-static cb_step global_access(const builder *b, cb_step_kind kind, const cb_layout *layout, const cb_memory *memory)
+static cb_step global_access(const builder *b, cb_step_kind kind, const cb_layout *layout,
+                             const cb_memory *memory)
 {
     const cb_space *space = &b->schedule->space;
-    cb_digits vector =
-        cb_vector_digits(b->schedule, memory, cb_set_of(&layout->reg), b->schedule->mapping.passes[b->pass].vector);
+    cb_digits vector = cb_vector_digits(b->schedule, memory, cb_set_of(&layout->reg),
+                                        b->schedule->mapping.passes[b->pass].vector);
     for (unsigned d = 0; d < space->count; d++)
         while (!memory->strided[space->axis[d]] && !CB_HAS(cb_set_of(&vector), d) &&
                memory->offset.of[d] % (1U << vector.count) != 0)
@@ -60,7 +61,8 @@ static cb_status add_warming(builder *b, const cb_phase *phase)
 {
     const cb_space *space = &b->schedule->space;
     const unsigned element_bytes = cb_element_bytes(b->schedule->problem, phase->source.type);
-    const cb_digits rising = cb_sorted(b->kernel->chunk, &phase->source.nominal), falling = cb_reversed(&rising);
+    const cb_digits rising = cb_sorted(b->kernel->chunk, &phase->source.nominal),
+                    falling = cb_reversed(&rising);
     const cb_set shared_out = cb_take(space, &falling, cb_size(space, cb_set_of(&phase->rank)));
     cb_step step = {.kind = CB_WARM, .memory = phase->source, .vector = 1};
     cb_extend(&step.layout.loop, &rising, shared_out);
@@ -148,12 +150,13 @@ static cb_status plan_handoff(builder *b, cb_step_kind kind, const cb_layout *wr
 {
     const cb_pass *pass = &b->schedule->mapping.passes[b->pass];
     cb_exchange exchange;
-    CB_TRY(cb_plan_exchange(b->schedule, pass, b->schedule->phases[b->pass + (kind == CB_SEND)].tile, writer, reader,
-                            &exchange));
+    CB_TRY(cb_plan_exchange(b->schedule, pass, b->schedule->phases[b->pass + (kind == CB_SEND)].tile, writer,
+                            reader, &exchange));
     /* Folds that wait in one buffer are written to another. */
     if (pass->fold_home == CB_RD_SHARED && b->handoffs % 2)
         exchange.base = (unsigned)cb_round_up(b->source.exchange.bytes + CB_BANK_ROW_BYTES * 8, 1024);
-    if (pass->fold_home == CB_RD_SHARED && b->source.exchange.base && exchange.bytes > b->source.exchange.base)
+    if (pass->fold_home == CB_RD_SHARED && b->source.exchange.base &&
+        exchange.bytes > b->source.exchange.base)
         return cb_refuse("Rd=shared: the padded tile outgrows its buffer; use L=xor or none");
     *write = with_vector(kind, writer, &exchange.write_vector);
     *read = with_vector(CB_READ, reader, &exchange.read_vector);
@@ -175,7 +178,8 @@ static void add_exchange(builder *b, const cb_step *write, const cb_step *read, 
     add(b, *write);
     if (awaits)
         add_plain(b, CB_AWAIT_SLOT);
-    const bool by_warp = !awaits && !frees && !looped && same_warps(&b->schedule->space, &write->layout, &read->layout);
+    const bool by_warp =
+        !awaits && !frees && !looped && same_warps(&b->schedule->space, &write->layout, &read->layout);
     add_plain(b, by_warp ? CB_SYNC_WARP : CB_SYNC_BLOCK);
     if (frees)
         add_plain(b, CB_FREE_SLOT);
@@ -216,8 +220,8 @@ static cb_status add_run(builder *b, const cb_route *route, unsigned from, const
     if (last && !next)
         sink = global_access(b, CB_STORE, layout, &schedule->phases[b->pass].target);
     else
-        CB_TRY(plan_handoff(b, last ? CB_SEND : CB_WRITE, layout, last ? &next->stops[0].layout : &route->stops[to + 1].layout,
-                            &sink, &read));
+        CB_TRY(plan_handoff(b, last ? CB_SEND : CB_WRITE, layout,
+                            last ? &next->stops[0].layout : &route->stops[to + 1].layout, &sink, &read));
     compute.result = sink.layout.reg;
     add(b, compute);
 
@@ -264,11 +268,12 @@ static cb_status add_pass(builder *b, const cb_route *route, const cb_route *nex
 /* Shared memory holds the buffer, the prefetched tile, and then the ticket or the cluster's byte counter. */
 static void place_shared(const builder *b)
 {
-    cb_program *kernel = b->kernel;
+    cb_kernel_plan *kernel = b->kernel;
     const cb_phase *phase = &b->schedule->phases[kernel->first_pass];
     const unsigned prefetch = b->opening->prefetch;
     const uint64_t fetched = prefetch == CB_RB_SHARED || prefetch == CB_RB_LATE
-                                 ? cb_size(&b->schedule->space, phase->tile) * cb_element_bytes(b->schedule->problem, phase->source.type)
+                                 ? cb_size(&b->schedule->space, phase->tile) *
+                                       cb_element_bytes(b->schedule->problem, phase->source.type)
                                  : 0;
     kernel->fetch_base = prefetch == CB_RB_SHARED ? b->buffer_bytes : 0;
     kernel->control_base = (unsigned)cb_round_up(kernel->fetch_base + fetched, CONTROL_BYTES);
@@ -277,9 +282,11 @@ static void place_shared(const builder *b)
     kernel->shared_bytes = kernel->control_base + (kernel->join == CB_RS_GLOBAL ? 0 : CONTROL_BYTES);
 }
 
-cb_status cb_add_steps(cb_schedule *schedule, cb_program *kernel, const cb_route *routes, unsigned *failed)
+cb_status cb_add_steps(cb_schedule *schedule, cb_kernel_plan *kernel, const cb_route *routes,
+                       unsigned *failed)
 {
-    builder b = {schedule, kernel, &schedule->mapping.passes[kernel->first_pass]};
+    builder b = {
+        .schedule = schedule, .kernel = kernel, .opening = &schedule->mapping.passes[kernel->first_pass]};
     b.being_read = b.opening->turns > 1;
     for (unsigned i = 0; i < kernel->pass_count; i++) {
         *failed = b.pass = kernel->first_pass + i;

@@ -60,7 +60,8 @@ void cb_place_tables(cb_schedule *schedule)
         for (unsigned t = 0; t < CB_ITEM_COUNT(cb_table, schedule->tables); t++)
             if (tables[t].filled == filled) {
                 const uint64_t bytes = tables[t].limb_bytes * copies(schedule);
-                tables[t].offset = cb_round_up(schedule->table_bytes, bytes < CB_BANK_ROW_BYTES ? 32 : CB_BANK_ROW_BYTES);
+                tables[t].offset =
+                    cb_round_up(schedule->table_bytes, bytes < CB_BANK_ROW_BYTES ? 32 : CB_BANK_ROW_BYTES);
                 schedule->table_bytes = tables[t].offset + bytes;
             }
     }
@@ -88,7 +89,8 @@ static void complex_row(const cb_schedule *schedule, const cb_table *table, uint
         w[1] = schedule->problem->inverse ? w[1] : -w[1];
         const float narrow[2] = {(float)w[0], (float)w[1]};
         const double wide[2] = {(double)w[0], (double)w[1]};
-        memcpy(to, schedule->value_bytes == sizeof narrow ? (const void *)narrow : wide, schedule->value_bytes);
+        memcpy(to, schedule->value_bytes == sizeof narrow ? (const void *)narrow : wide,
+               schedule->value_bytes);
     }
 }
 
@@ -98,17 +100,20 @@ static cb_status modular_row(const cb_schedule *schedule, const cb_field *field,
     cb_u256 *row = malloc(table->width * sizeof *row);
     if (!row)
         return cb_out_of_memory();
-    row[0] = table->kind == CB_TABLE_SCALE ? field->scale : cb_field_power(field, field->shift, table->shifted * power);
+    row[0] = table->kind == CB_TABLE_SCALE ? field->scale
+                                           : cb_field_power(field, field->shift, table->shifted * power);
     uint64_t known = 1;
     for (unsigned t = 0; t < table->term_count; known *= table->terms[t++].size) {
-        const uint64_t exponent = table->terms[t].exponent * power % table->order * (field->order / table->order);
+        const uint64_t exponent =
+            table->terms[t].exponent * power % table->order * (field->order / table->order);
         const cb_u256 step = cb_field_power(field, field->root, exponent);
         for (uint64_t i = known; i < known * table->terms[t].size; i++)
             row[i] = cb_field_multiply(field, row[i - known], step);
     }
     for (uint64_t i = 0; i < known; i++)
         (table->kind == CB_TABLE_SEEDS ? cb_encode_seed : cb_encode_factor)(
-            field, (cb_reduction)schedule->mapping.passes[0].reduction, row[i], to + i * entry_bytes(schedule, table));
+            field, (cb_reduction)schedule->mapping.passes[0].reduction, row[i],
+            to + i * entry_bytes(schedule, table));
     free(row);
     return CB_OK;
 }

@@ -73,11 +73,12 @@ end
 ---@param head string
 ---@param body fun()
 function Context:define(comment, head, body)
-    self.functions[#self.functions + 1] = self.code:apart(function()
+    local text = self.code:apart(function()
         self.code:line("// " .. comment)
         self.code:line(head)
         self.code:block("", body)
     end)
+    table.insert(self.functions, text)
 end
 
 return Context
