@@ -11,7 +11,7 @@ if [[ ! ${1:-} =~ ^[1-9][0-9]*$ ]]; then
 fi
 seconds=$1
 shift
-(($#)) || set -- problem pack cache
+(($#)) || set -- problem descriptor pack cache npy
 build=${CBGEN_BUILD:-$root/build-fuzz}
 
 setup_build

@@ -25,6 +25,20 @@ static const char *const problems[] = {
     "matrix n=4096 m=1,0.25,-0.5,1",
 };
 
+static const char *const descriptors[] = {
+    "\xef\xbb\xbf# one block\r\nfft n=256\r\npass Us=4 Ts=2 Ud=16 Td=1 Ub=8 Tb=1 Hs=shuffle Q=given\r\n",
+    "fft n=2^12\npass Us=3 Ts=2 Hs=shared Rs=cluster Rd=register Rb=none\npass Us=3 Ts=2 Rs=global\n",
+    "fft n=2^10 type=f64\npass Us=4,3,3 L=pad F=codelet,tree,regs:64\n",
+    "wht n=2^10 type=f16\npass Us=3,2 Rs=l2 L=xor\npass Us=3,2\n",
+    "ntt n=64 modulus=babybear out=bitrev\npass Us=2 Ts=3 Td=2 Tb=2 Rb=shared F=radix2\n",
+};
+
+static const char *const npy_headers[] = {
+    "{'descr': '<c8', 'fortran_order': False, 'shape': (2, 3), }",
+    "{'descr': '>f4', 'fortran_order': True, 'shape': (2, 3, 2), }",
+    "{'descr': '|u1', 'fortran_order': False, 'shape': (48,), }",
+};
+
 static const char *folder;
 
 static cb_status write_seed(const char *target, const void *data, size_t size)
@@ -74,9 +88,24 @@ static cb_status write_stored(const cb_problem *problem)
     return status;
 }
 
+static cb_status write_npy(const char *header)
+{
+    enum { HEADER_BYTES = 118, DATA_BYTES = 48 };
+    cb_buffer file = {0};
+    cb_print(&file, "\x93NUMPY%c%c%c%c%-*s\n", 1, 0, HEADER_BYTES, 0, HEADER_BYTES - 1, header);
+    cb_buffer_extend(&file, DATA_BYTES);
+    const cb_status status = write_seed("npy", file.data, file.size);
+    cb_buffer_free(&file);
+    return status;
+}
+
 static cb_status write_seeds(void)
 {
     static cb_problem problem;
+    for (size_t i = 0; i < CB_COUNT(descriptors); i++)
+        CB_TRY(write_seed("descriptor", descriptors[i], strlen(descriptors[i])));
+    for (size_t i = 0; i < CB_COUNT(npy_headers); i++)
+        CB_TRY(write_npy(npy_headers[i]));
     for (size_t i = 0; i < CB_COUNT(problems); i++) {
         CB_TRY(cb_problem_parse(&problem, problems[i], strlen(problems[i])));
         CB_TRY(write_seed("problem", problems[i], strlen(problems[i])));
