@@ -17,8 +17,9 @@ math_dep = cc.find_library('m', required: false)
 # Programs and modules that the tests start or load.
 test_tools = []
 
-foreach part : ['runtime', 'gen', 'tools/emulator', 'tools/cbgen', 'tests']
-  if fs.exists(part / 'meson.build')
-    subdir(part)
-  endif
-endforeach
+subdir('runtime')
+subdir('gen')
+subdir('tools/emulator')
+subdir('tools/cbgen')
+subdir('tools/install')
+subdir('tests')

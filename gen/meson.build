@@ -104,7 +104,5 @@ gen_static = static_library('cbgen_internal', gen_sources,
   dependencies: gen_needs, gnu_symbol_visibility: 'hidden', pic: true)
 gen_dep = declare_dependency(link_with: gen_static, include_directories: gen_include, dependencies: gen_needs)
 
-if fs.exists('generate.c')
-  cbgen_library = shared_library('cbgen', link_whole: [gen_static, runtime_static], dependencies: gen_needs,
-    version: meson.project_version(), install: true)
-endif
+cbgen_library = shared_library('cbgen', link_whole: [gen_static, runtime_static], dependencies: gen_needs,
+  version: meson.project_version(), install: true)

@@ -16,6 +16,10 @@ programs = {
   'runtime/device_test': [],
   'runtime/executor_test': [],
   'runtime/pack_test': [],
+  'command/shipping_test': [cli_dep],
+  'gen/jit_test': [gen_dep],
+  'gen/jit_threads_test': [gen_dep],
+  'runtime/gpu_test': [gen_dep],
 
   # problems and fields
   'gen/field_test': [gen_dep, gmp_dep],
@@ -29,35 +33,26 @@ programs = {
 
   # tuning
   'gen/profile_test': [gen_dep],
+  'command/counters_test': [cli_dep],
+  'command/schedule_test': [cli_dep],
+  'command/tuning_test': [cli_dep],
+  'gen/select_test': [gen_dep],
+  'gen/tuned_test': [gen_dep],
 
   # command
   'command/harness_test': [cli_dep],
   'command/oracle_test': [cli_dep, truth_dep, fftw_dep, gmp_dep],
   'command/peers_nvrtc_test': [cli_dep],
+  'command/suite_test': [cli_dep],
+  'command/transform_test': [gen_dep, truth_dep, fftw_dep, gmp_dep],
 
   # emulator
   'emulator/emulator_test': [],
   'emulator/threads_test': [],
+  'gen/spills_nvrtc_test': [gen_dep],
 }
 
-if fs.exists('../gen/generate.c')
-  programs += {
-    'command/counters_test': [cli_dep],
-    'command/schedule_test': [cli_dep],
-    'command/shipping_test': [cli_dep],
-    'command/suite_test': [cli_dep],
-    'command/transform_test': [gen_dep, truth_dep, fftw_dep, gmp_dep],
-    'command/tuning_test': [cli_dep],
-    'gen/jit_test': [gen_dep],
-    'gen/jit_threads_test': [gen_dep],
-    'gen/select_test': [gen_dep],
-    'gen/tuned_test': [gen_dep],
-    'runtime/gpu_test': [gen_dep],
-  }
-endif
-
 test_environment = {
-  'CBGEN_DATA': meson.current_build_dir() / 'no-data', # a developer's tuning must not change a test
   'CBGEN_EMULATOR': meson.project_build_root() / 'tools/emulator/libcbgen-emulator.so',
 }
 test_arguments = [
@@ -98,10 +93,8 @@ foreach name, needs : programs
   endif
 endforeach
 
-if fs.exists('../gen/generate.c')
-  test('command/commands_test', find_program('python3'), args: [files('command/commands_test.py'), cbgen_exe],
-    suite: 'command', protocol: 'tap', env: test_environment, depends: test_tools, timeout: 600)
-endif
+test('command/commands_test', find_program('python3'), args: [files('command/commands_test.py'), cbgen_exe],
+  suite: 'command', protocol: 'tap', env: test_environment, depends: test_tools, timeout: 600)
 
 # The fibres that processors other than x86-64 get. They use swapcontext, which the sanitizers cannot follow.
 if built.has_key('emulator/emulator_test') and get_option('b_sanitize') == 'none'
@@ -113,3 +106,4 @@ if built.has_key('emulator/emulator_test') and get_option('b_sanitize') == 'none
 endif
 
 subdir('fuzz')
+subdir('install')
