@@ -52,7 +52,7 @@ template <class Word, Cache CACHE = PLAIN, int WORDS = 1> DEVICE void load(void 
     UNROLL for (int i = 0; i < WORDS; i++) {
         const Word *at = (const Word *)from + i;
         const Word word = CACHE == STREAMING ? __ldcs(at) : CACHE == L2_ONLY ? __ldcg(at) : *at;
-        __builtin_memcpy((char *)to + i * sizeof word, &word, sizeof word);
+        memcpy((char *)to + i * sizeof word, &word, sizeof word);
     }
 }
 
@@ -60,7 +60,7 @@ template <class Word, Cache CACHE = PLAIN, int WORDS = 1> DEVICE void store(void
 {
     UNROLL for (int i = 0; i < WORDS; i++) {
         Word word, *at = (Word *)to + i;
-        __builtin_memcpy(&word, (const char *)from + i * sizeof word, sizeof word);
+        memcpy(&word, (const char *)from + i * sizeof word, sizeof word);
         if (CACHE == STREAMING)
             __stcs(at, word);
         else if (CACHE == L2_ONLY)

@@ -103,9 +103,9 @@ local function sender(bytes, counted)
 DEVICE void $NAME(u32 to, const void *from, u32 counter)
 {
     u32 word[$BYTES / 4];
-    __builtin_memcpy(word, from, $BYTES);
+    memcpy(word, from, $BYTES);
 #ifdef CB_EMULATOR
-    __builtin_memcpy(cb_emu_shared(to >> 24) + to % (1 << 24), word, $BYTES);$COUNT
+    memcpy(cb_emu_shared(to >> 24) + to % (1 << 24), word, $BYTES);$COUNT
 #else
     asm volatile("$STORE$TYPE [%0], $VALUE;"
                  ::"r"(to), "r"(counter), $OPERANDS : "memory");

@@ -9,15 +9,15 @@ template <class Value> DEVICE void swap_lanes(Value &low, Value &high, u32 threa
 {
     const bool upper = thread & lane_bit;
     u32 kept[2][sizeof(Value) / 4];
-    __builtin_memcpy(kept[0], &low, sizeof low);
-    __builtin_memcpy(kept[1], &high, sizeof high);
+    memcpy(kept[0], &low, sizeof low);
+    memcpy(kept[1], &high, sizeof high);
     UNROLL for (int i = 0; i < (int)sizeof(Value) / 4; i++) {
         const u32 received = __shfl_xor_sync(0xffffffff, upper ? kept[0][i] : kept[1][i], lane_bit);
         kept[0][i] = upper ? received : kept[0][i];
         kept[1][i] = upper ? kept[1][i] : received;
     }
-    __builtin_memcpy(&low, kept[0], sizeof low);
-    __builtin_memcpy(&high, kept[1], sizeof high);
+    memcpy(&low, kept[0], sizeof low);
+    memcpy(&high, kept[1], sizeof high);
 }
 ]],
 }
