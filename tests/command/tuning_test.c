@@ -69,10 +69,10 @@ END_TEST
 
 START_TEST(times_a_list_past_a_descriptor_that_cannot_be_built)
 {
-    assert_fails(tune("--no-search", "--batch", "3", "wht n=64; pass Ud=1024", "wht n=64; pass Us=3"),
+    assert_fails(tune("--no-search", "--batch", "3", "wht n=64; pass Us=3 Ts=4", "wht n=64; pass Us=3"),
                  CB_ERROR_NOT_FOUND, "missing");
     ck_assert_uint_eq(count_in("out", "wht n=64 batch=3: 1 timed, 1 failed"), 1);
-    ck_assert_uint_eq(count_in("err", "failed: wht n=64 batch=3; pass Ud=1024"), 1);
+    ck_assert_uint_eq(count_in("err", "failed: wht n=64 batch=3; pass Us=3 Ts=4"), 1);
     ck_assert_int_ne(access(test_path("data"), F_OK), 0);
 }
 END_TEST
@@ -81,7 +81,7 @@ START_TEST(refuses_before_searching)
 {
     assert_fails(tune("fft n=8", "--budget", "0"), CB_ERROR_INPUT, "--budget");
     assert_fails(tune("fft n=8", "--no-search", "--points", "2"), CB_ERROR_INPUT, "--no-search");
-    assert_fails(tune("fft n=8; pass Ud=1024"), CB_ERROR_INPUT, "Ud");
+    assert_fails(tune("fft n=8; pass Us=3 Ts=4"), CB_ERROR_INPUT, "Ts");
     char *output = strdup(test_path("notes"));
     assert_ok(cb_write_file(output, "precious\n", strlen("precious\n")));
     assert_fails(tune("fft n=8", "-o", output), CB_ERROR_INPUT, "notes:1");

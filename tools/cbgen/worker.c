@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { BACKGROUND_NICENESS = 15 };
+enum { BACKGROUND_NICENESS = 5 };
 
 typedef struct heading {
     uint64_t status, bytes;
