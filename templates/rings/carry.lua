@@ -106,17 +106,6 @@ function Carry:product(a, b)
     return low, high
 end
 
---- The four limbs of a product of two words.
----@param a Limb[]
----@param b Limb[]
----@return Limb[]
-function Carry:full_product(a, b)
-    local low, high = { self:product(a[1], b[1]) }, { self:product(a[2], b[2]) }
-    local middle = { self:wide(a[2], b[1], self:product(a[1], b[2])) }
-    local top = self:add(high[2], 0)
-    return { low[1], table.unpack(self:chain("add", { low[2], high[1], top }, middle)) }
-end
-
 --- A chain of its own that adds or subtracts two numbers, least significant limb first.
 ---@param kind "add"|"sub"
 ---@param a Limb[]

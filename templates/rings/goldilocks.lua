@@ -25,9 +25,13 @@ local function montgomery(p, low, high)
     return difference(p, high, excess)
 end
 
+-- Each partial product takes the one before as its addend, since here the adder is the busier pipe.
 local function product(p, a, b)
-    local t = p:full_product(a, b)
-    return montgomery(p, { t[1], t[2] }, { t[3], t[4] })
+    local first, over = p:product(a[1], b[1])
+    local low, high = p:wide(a[1], b[2], over, 0)
+    local second, third = p:start():wide(a[2], b[1], low, high)
+    over = p:add(0, 0)
+    return montgomery(p, { first, second }, { p:start():wide(a[2], b[2], third, over) })
 end
 
 local function helper(name, comment, body)
