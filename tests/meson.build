@@ -27,7 +27,7 @@ programs = {
   'runtime/problem_test': [],
   'runtime/words_test': [],
   'templates/conventions_test': [gen_dep],
-  'templates/rings_test': [gen_dep, gmp_dep, dependency('lua5.4', 'lua-5.4', 'lua54', 'lua')],
+  'templates/rings_test': [gen_dep, gmp_dep],
 
   # generator
 

@@ -59,7 +59,7 @@ static const struct {
 
 START_TEST(ramps_give_the_known_vectors_and_come_back)
 {
-    uint64_t data[LONGEST];
+    uint64_t data[LONGEST] = {0};
     const size_t n = ramps[_i].n;
     for (size_t i = 0; i < n; i++)
         data[i] = i;
@@ -90,7 +90,7 @@ static void check_constant(uint64_t q, uint64_t constant, uint64_t expected)
 {
     char keys[100];
     snprintf(keys, sizeof keys, "modulus=%" PRIu64 " type=%s", q, q >> 32 ? "u64" : "u32");
-    uint64_t data[LONGEST];
+    uint64_t data[LONGEST] = {0};
     for (size_t i = 0; i < LONGEST; i++)
         data[i] = constant;
     transform(keys, "out=bitrev", data, LONGEST);
