@@ -3,7 +3,7 @@ fftw_dep = dependency('fftw3l', required: false)
 gmp_dep = dependency('gmp', required: false)
 truth_dep = declare_dependency(sources: 'command/truth.c')
 
-subdir('runtime/mock')
+subdir('runtime/driver_mock')
 
 # Each line is a Check program, tests/<name>.c, and what it links beside the runtime. One whose
 # dependency is missing is reported as skipped.
@@ -107,3 +107,4 @@ endif
 
 subdir('fuzz')
 subdir('install')
+subdir('examples')

@@ -1,6 +1,6 @@
 /* Devices, and the CUDA driver table over a stand-in for the driver. */
 #include "device.h"
-#include "mock/state.h"
+#include "driver_mock/state.h"
 #include "plan.h"
 #include "support.h"
 
@@ -9,7 +9,7 @@
 
 static mock_state *load_mock(void)
 {
-    void *library = dlopen(BUILD_ROOT "/tests/runtime/mock/libcuda.so.1", RTLD_NOW);
+    void *library = dlopen(BUILD_ROOT "/tests/runtime/driver_mock/libmock-driver.so", RTLD_NOW);
     if (!library)
         test_skip("no toolkit headers to build the driver's stand-in with");
     return dlsym(library, "mock");
