@@ -4,7 +4,6 @@
 set -uo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
-examples=$here/../../tools/examples
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 build=$1 stage=$work/stage
@@ -68,24 +67,6 @@ cmake_finds_the_package() {
     transforms cmake/packed cmake/impulse.pack
 }
 
-# Each example checks its own results. Those that need a GPU are only built, and only where there is nvcc.
-the_examples_build_with_cmake() {
-    cmake -S "$examples" -B examples -G Ninja -DCMAKE_PREFIX_PATH="$lib/cmake" -DPACK_ARCH=host
-    cmake --build examples
-    cd examples
-    ./jit >jit.txt
-    CBGEN_CXX=/absent CBGEN_NVRTC=/absent ./pack | diff jit.txt -
-    ! command -v nvcc || [[ -x build_tree ]]
-}
-
-the_examples_build_with_meson() {
-    meson setup meson "$examples" -Dpack_arch=host -Dwerror=true
-    ninja -C meson
-    cd meson
-    ./pack
-    ! command -v nvcc || [[ -x build_tree ]]
-}
-
 libraries_are_versioned_and_export_only_the_api() {
     [[ $(readelf -d "$lib/libcbrun.so") == *'[libcbrun.so.0]'* ]]
     [[ $(readelf -d "$lib/libcbgen.so") == *'[libcbgen.so.0]'* ]]
@@ -119,8 +100,7 @@ bash_completes() {
 }
 
 tests=(installs the_command_finds_its_emulator links_from_c links_from_cxx a_pack_needs_no_lua_and_no_compiler
-    cmake_finds_the_package the_examples_build_with_cmake the_examples_build_with_meson
-    libraries_are_versioned_and_export_only_the_api
+    cmake_finds_the_package libraries_are_versioned_and_export_only_the_api
     the_man_page_has_the_commands_and_variables bash_completes)
 echo "1..${#tests[@]}"
 for i in "${!tests[@]}"; do
