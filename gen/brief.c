@@ -274,9 +274,10 @@ static void set_memory(lua_State *lua, const cb_schedule *schedule, const cb_ste
 
 static void push_step(lua_State *lua, const cb_schedule *schedule, const cb_step *step)
 {
-    static const char *const KINDS[] = {"load",  "fetch",      "warm",       "store",      "compute",
-                                        "write", "send",       "read",       "sync_warp",  "sync_block",
-                                        "open",  "await_open", "await_data", "await_slot", "free_slot"};
+    static const char *const KINDS[] = {"load",       "fetch",      "warm",         "store",
+                                        "compute",    "write",      "send",         "read",
+                                        "sync_warp",  "sync_block", "finish_reads", "open",
+                                        "await_open", "await_data", "await_slot",   "free_slot"};
     lua_newtable(lua);
     set_text(lua, "kind", KINDS[step->kind]);
     if (step->kind > CB_READ)

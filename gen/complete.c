@@ -207,14 +207,17 @@ static cb_status complete_turns(cb_pass *pass, const cb_pass *joined)
     return settle(&pass->ahead, pass->prefetch == CB_RB_L2, 4096, "L: ahead needs Rb=l2");
 }
 
-static cb_status complete_movement(cb_pass *pass)
+static cb_status complete_movement(cb_pass *pass, const cb_pass *joined)
 {
     if (pass->groups == 1 && pass->handoff.at[0] == CB_HS_SHUFFLE)
         return cb_refuse("Hs=shuffle: a pass of one group has no handoff");
     CB_TRY(spread("Hs", &pass->handoff, cb_or(pass->groups - 1, 1), CB_HS_SHARED));
     pass->fold_home = cb_or(pass->fold_home, CB_RD_REGISTER);
     pass->banks = cb_or(pass->banks, CB_BANKS_PAD);
-    pass->caching = cb_or(pass->caching, CB_CACHING_STREAM);
+    pass->caching =
+        cb_or(pass->caching, pass->residence == CB_RS_L2 || (joined && joined->residence == CB_RS_L2)
+                                 ? CB_CACHING_STREAM
+                                 : CB_CACHING_KEEP);
     pass->vector = cb_or(pass->vector, CB_WIDEST_ACCESS);
     pass->run = cb_or(pass->run, 64);
     if (pass->vector & (pass->vector - 1))
@@ -229,7 +232,7 @@ cb_status cb_complete(cb_mapping *mapping, const cb_problem *problem, const cb_p
         cb_pass *pass = &mapping->passes[p];
         const bool last = p + 1 == mapping->pass_count, joined = p && pass[-1].residence != CB_RS_GLOBAL;
         cb_status status = complete_radices(pass, problem, done);
-        status = status ? status : complete_movement(pass);
+        status = status ? status : complete_movement(pass, joined ? pass - 1 : NULL);
         status = status ? status : complete_boundary(pass, problem, profile, last);
         status = status ? status : complete_turns(pass, joined ? pass - 1 : NULL);
         status = status ? status : complete_realisation(pass, mapping->passes, problem, last);

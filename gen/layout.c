@@ -103,7 +103,7 @@ static cb_status complete_folds(const router *r)
         const uint64_t available = cb_size(r->space, r->phase->tile & r->foldable & ~r->groups[g]);
         /* A quarter more than wanted lets radices that do not divide each other come out nearly even. */
         uint64_t folds = given > 1 ? pass->folds.at[g] : cb_or((unsigned)((values + values / 4) / radix), 1);
-        if (given <= 1 && values % radix == 0)
+        if (given <= 1 && values && values % radix == 0)
             folds = values / radix;
         if (available % folds != 0 && (given > 1 || (given && values % radix == 0)))
             return cb_refuse("Td=%" PRIu64 " does not divide the %" PRIu64 " units that a thread could take",

@@ -41,7 +41,12 @@ static double product(const cb_schedule *schedule, bool by_seed)
     const double words = schedule->value_bytes / 4.0;
     if (!schedule->problem->limbs)
         return 2 * addition(schedule);
-    return 6.5 * words * words * (by_seed ? 1.35 : 1);
+    const unsigned reduction = schedule->mapping.passes[0].reduction;
+    const double form = reduction == CB_REDUCE_BARRETT                         ? 2.5
+                        : reduction != cb_reduction_default(schedule->problem) ? 1.4
+                        : by_seed && reduction == CB_REDUCE_SHOUP              ? 1.35
+                                                                               : 1;
+    return 6.5 * words * words * form;
 }
 
 static void count_twiddles(const cb_schedule *schedule, const cb_operation *stage, double values, tally *t)

@@ -100,6 +100,7 @@ typedef enum cb_step_kind {
     CB_READ,
     CB_SYNC_WARP,
     CB_SYNC_BLOCK,
+    CB_FINISH_READS,
     CB_OPEN, /* tells the cluster that this block's shared memory is free */
     CB_AWAIT_OPEN,
     CB_AWAIT_DATA,

@@ -207,10 +207,15 @@ static cb_status add_run(builder *b, const cb_route *route, unsigned from, const
         add(b, b->source);
         b->being_read = true;
     }
-    const bool ends_kernel = last && b->pass + 1 == b->kernel->first_pass + b->kernel->pass_count;
-    if ((last && next) || (ends_kernel && b->opening->prefetch == CB_RB_LATE)) {
+    if (last && next) {
+        if (b->being_read)
+            add_plain(b, CB_FINISH_READS);
+        add_plain(b, CB_OPEN);
+    }
+    if (last && b->opening->prefetch == CB_RB_LATE &&
+        b->pass + 1 == b->kernel->first_pass + b->kernel->pass_count) {
         free_buffer(b);
-        add(b, next ? (cb_step){.kind = CB_OPEN} : b->fetch);
+        add(b, b->fetch);
     }
 
     cb_step compute = {.kind = CB_COMPUTE, .layout = b->source.layout}, sink, read = {0};

@@ -16,6 +16,7 @@ local writers = {
     read = shared.read,
     sync_warp = shared.sync_warp,
     sync_block = shared.sync_block,
+    finish_reads = cluster.finish_reads,
     open = cluster.open,
     await_open = cluster.await_open,
     send = cluster.send,

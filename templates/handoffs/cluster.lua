@@ -36,6 +36,17 @@ template <bool RELEASE> DEVICE void cluster_arrive()
 #endif
 }
 
+// Completes this thread's reads of shared memory, which a block barrier does not: a remote store can overtake them.
+DEVICE void finish_reads()
+{
+#if defined(CB_EMULATOR)
+#elif __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+    asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
+#else
+    asm volatile("fence.acq_rel.cluster;" ::: "memory");
+#endif
+}
+
 DEVICE void cluster_wait()
 {
 #ifdef CB_EMULATOR
@@ -53,7 +64,9 @@ local COUNTER = {
 // A counter of arriving bytes, at byte `offset` of this block's shared memory.
 DEVICE void make_counter(u32 offset)
 {
-#ifndef CB_EMULATOR
+#ifdef CB_EMULATOR
+    *(u64 *)(shared + offset) = 0;
+#else
     asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; fence.mbarrier_init.release.cluster;"
                  ::"r"((u32)__cvta_generic_to_shared(shared + offset)) : "memory");
 #endif
@@ -61,18 +74,16 @@ DEVICE void make_counter(u32 offset)
 
 DEVICE void expect_bytes(u32 offset, u32 bytes)
 {
-#ifdef CB_EMULATOR
-    *(u32 *)(shared + offset) = bytes;
-#else
+#ifndef CB_EMULATOR
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
                  ::"r"((u32)__cvta_generic_to_shared(shared + offset)), "r"(bytes) : "memory");
 #endif
 }
 
-DEVICE void await_bytes(u32 offset, u32 turn)
+DEVICE void await_bytes(u32 offset, u32 bytes, u32 turn)
 {
 #ifdef CB_EMULATOR
-    while (*(volatile u32 *)(shared + offset))
+    while (*(volatile u64 *)(shared + offset) < (turn + 1ull) * bytes)
         cb_emu_yield();
 #else
     for (u32 done = 0; !done;)
@@ -93,7 +104,7 @@ local function sender(bytes, counted)
     local fields = {
         NAME = (counted and "send_counted" or "send") .. bytes,
         BYTES = bytes,
-        COUNT = counted and ("\n    *(u32 *)(cb_emu_shared(counter >> 24) + counter %% (1 << 24)) -= %d;"):format(bytes) or "",
+        COUNT = counted and ("\n    *(u64 *)(cb_emu_shared(counter >> 24) + counter %% (1 << 24)) += %d;"):format(bytes) or "",
         STORE = counted and "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes" or "st.shared::cluster",
         TYPE = bytes > 4 and (".v%d.b32"):format(bytes // 4) or ".b32",
         VALUE = (bytes > 4 and "{%s}" or "%s"):format(table.concat(places, ", ")) .. (counted and ", [%1]" or ""),
@@ -126,12 +137,21 @@ function cluster.prepare(context)
     end
 end
 
+local function tile_bytes(context)
+    return context.kernel.phases[2].tile * context.schedule.value_bytes
+end
+
+---@param context Context
+function cluster.finish_reads(context)
+    context.code:line("finish_reads();")
+end
+
 ---@param context Context
 function cluster.open(context)
     local code, kernel = context.code, context.kernel
     if kernel.counted then
         code:line("if (at.thread == 0)")
-        code:line("    expect_bytes(%d, %d);", kernel.control_base, kernel.phases[2].tile * context.schedule.value_bytes)
+        code:line("    expect_bytes(%d, %d);", kernel.control_base, tile_bytes(context))
     end
     code:line("cluster_arrive<false>();")
 end
@@ -163,7 +183,8 @@ end
 ---@param context Context
 function cluster.await_data(context)
     if context.kernel.counted then
-        context.code:line("await_bytes(%d, %s);", context.kernel.control_base, context.kernel.turns > 1 and "turn" or "0")
+        local turn = context.kernel.turns > 1 and "turn" or "0"
+        context.code:line("await_bytes(%d, %d, %s);", context.kernel.control_base, tile_bytes(context), turn)
     else
         context.code:line("cluster_arrive<true>();")
         context.code:line("cluster_wait();")
