@@ -110,7 +110,7 @@ START_TEST(pack_is_reproducible_and_takes_lists)
 
     assert_fails(pack("wht n=8 batch=1; pass Us=3", "--from", "list", "--arch", "host", "-o", "first"),
                  CB_ERROR_INPUT, "list:4: wht n=8");
-    assert_fails(pack("zeta n=4", "wht n=8; pass Us=3 Ud=512", "--arch", "host", "-o", "first"),
+    assert_fails(pack("zeta n=4", "wht n=8; pass Rs=cluster", "--arch", "host", "-o", "first"),
                  CB_ERROR_INPUT, "for host");
     assert_fails(pack("zeta n=4", "--arch", "host,host", "-o", "first"), CB_ERROR_INPUT, "twice");
     assert_fails(pack("--arch", "host", "-o", "first"), CB_ERROR_INPUT, "no problem");
