@@ -219,6 +219,25 @@ def verify_goes_on_after_a_failure() -> None:
 
 
 @test
+def verify_outlives_a_case_that_takes_too_long() -> None:
+    Path("a.suite").write_text(
+        "suite version=1\nwht n=16 type=f16 scale=4096 batch=1; trial batch=2^24\nfft n=16 batch=6"
+    )
+    done = cbgen("verify", "--suite", "a.suite", "--limit", "1", status=1)
+    assert "no result within 1 s" in done.stderr
+    assert "1 passed, 0 wrong, 1 did not run" in done.stdout
+
+
+@test
+def a_pack_serves_in_place_of_the_compiler() -> None:
+    x = noise(6, 16)
+    cbgen("pack", "fft n=16 batch=6", "--arch", "host", "-o", "a.pack")
+    assert_near(run("fft", x, "--pack", "a.pack"), fft(x), "c8", 3e-7)
+    assert " pack " in cbgen("bench", "fft n=16", "--pack", "a.pack", "--batch", "3").stdout
+    assert "fft n=16" in cbgen("verify", "fft n=32", "--pack", "a.pack", status=1).stderr
+
+
+@test
 def bench_reports_a_suite() -> None:
     Path("a.suite").write_text(
         "suite version=1\ngroup name=a\nfft n=16 batch=6; target copies=1e9 peer=other stated=2\n"

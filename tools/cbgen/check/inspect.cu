@@ -116,14 +116,8 @@ __device__ inline void gather(const cli_job &job, cli_word index)
     bool stored = true;
     for (int i = 2; i >= 0; i--) {
         const cli_word natural = take_digit(source, view.full_n[i]);
-        cli_word place = natural;
-        if (view.reversed[i]) {
-            place &= (1ULL << view.kept) - 1;
-            for (unsigned bit = 0; bit < view.reversed[i]; bit++)
-                place |= (natural >> (view.kept + bit) & 1) << (view.kept + view.reversed[i] - 1 - bit);
-        }
         stored = stored && natural < view.n[i];
-        offset += (long long)place * view.stride[i];
+        offset += (long long)cli_place(natural, view.reversed[i], view.kept) * view.stride[i];
     }
     offset += offset_of(view.batch, view.dist, job.limb + source * job.limbs);
     store(view, job.other, (long long)(index - job.first),

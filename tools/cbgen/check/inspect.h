@@ -79,6 +79,15 @@ CLI_SHARED int cli_is_negative(cli_word index)
     return (int)(cli_hash(~index) >> 63);
 }
 
+/* Where an entry of an axis is stored. */
+CLI_SHARED cli_word cli_place(cli_word natural, unsigned reversed, unsigned kept)
+{
+    cli_word place = reversed ? natural & ((1ULL << kept) - 1) : natural;
+    for (unsigned bit = 0; bit < reversed; bit++)
+        place |= (natural >> (kept + bit) & 1) << (kept + reversed - 1 - bit);
+    return place;
+}
+
 /* Where element `index` of the slabs, laid end to end, lies among the transforms. */
 CLI_SHARED cli_word cli_slab_source(const cli_slabs *slabs, cli_word index)
 {

@@ -65,6 +65,7 @@ double cli_accuracy_bound(const cb_problem *problem, unsigned passes)
     return bound + last + (passes - 1) * fmax(last, storage_rounding(problem->in.type));
 }
 
+/* Signs follow the stored order. */
 static void add_signed(const folding *f, uint64_t slab, size_t start, const char *values, size_t count)
 {
     const cli_ring *ring = f->ring;
@@ -74,7 +75,8 @@ static void add_signed(const folding *f, uint64_t slab, size_t start, const char
     for (size_t i = 0; i < count; i++) {
         const cli_word index = cli_slab_source(slabs, slab * slabs->size + start + i) % f->view->full_length;
         ring->add_scaled(ring, f->sums + (start + i) * ring->bytes,
-                         cli_is_negative(index) ? &negated : &weight, values + i * ring->bytes, 1);
+                         cli_is_negative(cli_place(index, f->view->reversed[0], 0)) ? &negated : &weight,
+                         values + i * ring->bytes, 1);
     }
 }
 
