@@ -157,8 +157,9 @@ static void compare(consultation *c, const void *got, const void *wanted)
 {
     const cli_ring *ring = &c->projection.reference.ring;
     long double squared_error = 0, energy = 0, worst = 0;
-    size_t worst_index = 0;
-    for (size_t i = 0; i < c->projection.out.slabs.size; i++) {
+    const size_t size = c->projection.out.slabs.size;
+    size_t worst_index = size; /* none */
+    for (size_t i = 0; i < size; i++) {
         const cli_scalar a = ring->value(got, i), b = ring->value(wanted, i);
         long double error = (a.re - b.re) * (a.re - b.re) + (a.im - b.im) * (a.im - b.im);
         if (isnan(error) || (ring->exact && cb_u256_compare(a.residue, b.residue)))
@@ -176,7 +177,7 @@ static void compare(consultation *c, const void *got, const void *wanted)
     if (worst > 0 && !isinf(worst))
         error = (double)sqrtl(squared_error / energy) / c->question->bound;
     c->verdict->error = fmax(c->verdict->error, error);
-    if (worst > 0 && error > 1)
+    if (worst_index < size && error > 1)
         reject_value(c, worst_index, got, wanted);
 }
 
