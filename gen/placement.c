@@ -248,7 +248,7 @@ static cb_status choose_arrays(cb_schedule *schedule, const cb_form *positions, 
 }
 
 /* The second pass trails by at least a chunk, so that a block waits only for tickets drawn before its own.
- * The ring adds as much slack again before a slot is reused. */
+ * For the same reason a ring holds the lag and at least a chunk more. */
 static cb_status size_lag(cb_schedule *schedule, cb_kernel_plan *kernel)
 {
     cb_pass *pass = &schedule->mapping.passes[kernel->first_pass];
@@ -258,13 +258,14 @@ static cb_status size_lag(cb_schedule *schedule, cb_kernel_plan *kernel)
     if (chunk_bytes > 48 << 20)
         return cb_refuse("pass %u: Rs=l2 would hold %u MiB at once; the limit is 48", kernel->first_pass + 1,
                          least >> 10);
-    pass->lag = cb_or(pass->lag, least + (unsigned)(schedule->profile->limits.l2_bytes / 12 >> 20 << 10));
+    pass->lag = cb_or(pass->lag, least + (unsigned)(schedule->profile->limits.l2_bytes / 6 >> 20 << 10));
     if (pass->lag < least)
         return cb_refuse("pass %u: L: lag must be at least the %u KiB that the passes share",
                          kernel->first_pass + 1, least);
     kernel->lag = (unsigned)(((uint64_t)pass->lag * 1024 * kernel->ranks + chunk_bytes - 1) / chunk_bytes);
     if (pass->order == CB_ORDER_RING) {
-        kernel->slots = (2 * kernel->lag + kernel->ranks - 1) / kernel->ranks;
+        kernel->slots = (kernel->lag + kernel->lag / 4 + kernel->ranks - 1) / kernel->ranks;
+        kernel->slots += kernel->slots * kernel->ranks < kernel->lag + kernel->ranks;
         if (kernel->slots * chunk_bytes > schedule->work_bytes)
             schedule->work_bytes = cb_round_up(kernel->slots * chunk_bytes, 256);
     }

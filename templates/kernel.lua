@@ -37,10 +37,10 @@ end
 -- Each block draws its tiles by ticket.
 local function write_ticketed(context)
     local function turn()
-        l2.turn(context, function(phase, chunk, rank, after_load)
+        l2.turn(context, function(phase, chunk, rank)
             context.phase = context.kernel.phases[phase]
             place(context, chunk, rank)
-            steps.write(context, after_load)
+            steps.write(context)
         end)
     end
     if context.kernel.turns > 1 then

@@ -89,7 +89,7 @@ function writers.warm(context, step)
     local name = define(context, "warm", "Asks L2 for a later tile", PLACE, function()
         prefetch.warm(context, step)
     end)
-    local chunks = kernel.join == "l2" and "a.tiles / " .. kernel.ranks or "a.tiles"
+    local chunks = kernel.join == "l2" and "a.tiles / " .. 2 * kernel.ranks or "a.tiles"
     context.code:line("if (at.chunk + %d < %s)", kernel.ahead, chunks)
     context.code:line("    %s(a, %s(a, at.thread, at.chunk + %d, at.rank));", name, kernel.locate, kernel.ahead)
 end
@@ -134,8 +134,7 @@ end
 
 --- Writes the steps of the current phase.
 ---@param context Context
----@param after_load? fun() Writes what the whole block does once the loads are under way.
-function steps.write(context, after_load)
+function steps.write(context)
     local list, at = context.phase.steps, 1
     while list[at] do
         local head = surroundings(context, list[at])
@@ -149,10 +148,6 @@ function steps.write(context, after_load)
             write_run()
         else
             context.code:block(head, write_run)
-        end
-        if after_load then
-            after_load()
-            after_load = nil
         end
     end
 end

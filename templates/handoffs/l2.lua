@@ -1,6 +1,6 @@
--- The handoff through L2, within one launch. A block draws a ticket, runs the first pass on that tile, and then
--- the second pass on the tile `lag` tickets earlier, whose chunk is still in L2. It only ever waits for earlier
--- tickets, whose holders are running, so no order of blocks can deadlock.
+-- The handoff through L2, within one launch. Blocks draw tickets for tiles: first `lag` of the first pass, then
+-- the two passes in turn, so the second finds its input still in L2. A block only ever waits for earlier tickets,
+-- whose holders are running, so no order of blocks can deadlock.
 
 local index = require("index")
 local prelude = require("prelude")
@@ -16,6 +16,15 @@ enum Progress { WRITTEN, READ };
 DEVICE u32 *progress(const Arguments &a, u32 chunk, Progress kind)
 {
     return (u32 *)(a.work + 256) + chunk * 2 + kind;
+}
+
+// A barrier must stand between two draws.
+DEVICE u32 draw(u32 *tickets, u32 *drawn)
+{
+    if (threadIdx.x == 0)
+        *drawn = atomicAdd(tickets, 1u);
+    __syncthreads();
+    return *drawn;
 }
 
 DEVICE void await(const u32 *counter, u32 tiles)
@@ -45,41 +54,39 @@ local function tiles(context, phase)
     return index.count(context.schedule.size, context.kernel.phases[phase].rank)
 end
 
--- Passes with unequal tiles leave some tickets of a chunk unused.
-local function used(context, phase, ticket)
-    local count, ranks = tiles(context, phase), context.kernel.ranks
-    return count < ranks and (" && %s %% %d < %d"):format(ticket, ranks, count) or ""
-end
-
 --- One ticket's work.
 ---@param context Context
----@param run fun(phase: integer, chunk: string, rank: string, after_load?: fun()) Writes a pass.
+---@param run fun(phase: integer, chunk: string, rank: string) Writes a pass.
 function l2.turn(context, run)
     local code, kernel = context.code, context.kernel
-    code:use(COUNTERS)
-    code:line("u32 *const drawn = (u32 *)(shared + %d);", kernel.control_base)
-    code:line("if (threadIdx.x == 0)")
-    code:line("    *drawn = atomicAdd((u32 *)a.work, 1u);")
-    code:line("__syncthreads();")
-    code:line("const u32 ticket = *drawn, lag = min(a.tiles, %du), behind = ticket - lag;", kernel.lag)
-    code:line("if (ticket >= a.tiles + lag)")
-    code:line("    return;")
-    code:line("const bool leads = ticket < a.tiles%s, trails = ticket >= lag%s;", used(context, 1, "ticket"), used(context, 2, "behind"))
-    code:block("if (leads)", function()
-        run(1, "ticket / " .. kernel.ranks, "ticket % " .. kernel.ranks)
-    end)
-    code:line("if (trails && threadIdx.x == 0)")
-    code:line("    await(progress(a, behind / %d, WRITTEN), %d);", kernel.ranks, tiles(context, 1))
-    code:line("__syncthreads();")
-    local function publish()
-        code:line("if (leads && threadIdx.x == %d)", kernel.threads - 1)
-        code:line("    publish(progress(a, ticket / %d, WRITTEN));", kernel.ranks)
+    -- Passes with unequal tiles leave some tickets of a chunk unused.
+    local function used(phase)
+        return tiles(context, phase) < kernel.ranks and " && rank < " .. tiles(context, phase) or ""
     end
-    -- Publishing waits for the first pass's stores, so it follows the loads and waits along with them.
-    code:block("if (trails)", function()
-        run(2, "behind / " .. kernel.ranks, "behind % " .. kernel.ranks, publish)
+    code:use(COUNTERS)
+    code:line("const u32 ticket = draw((u32 *)a.work, (u32 *)(shared + %d));", kernel.control_base)
+    code:line("if (ticket >= a.tiles)")
+    code:line("    return;")
+    code:line("const u32 each = a.tiles / 2, lag = min(each, %du);", kernel.lag)
+    code:line("const bool ending = ticket >= a.tiles - lag, second = ending || (ticket >= lag && (ticket - lag) % 2);")
+    code:line("const u32 tile = ticket < lag ? ticket : ending ? ticket - each : (ticket - lag) / 2 + (second ? 0 : lag);")
+    code:line("const u32 chunk = tile / %d, rank = tile %% %d;", kernel.ranks, kernel.ranks)
+    code:block(("if (!second%s)"):format(used(1)), function()
+        run(1, "chunk", "rank")
+        code:line("__syncthreads();")
+        code:line("if (threadIdx.x == %d)", kernel.threads - 1)
+        code:line("    publish(progress(a, chunk, WRITTEN));")
     end)
-    code:block("else", publish)
+    code:block(("else if (second%s)"):format(used(2)), function()
+        code:line("if (threadIdx.x == 0)")
+        code:line("    await(progress(a, chunk, WRITTEN), %d);", tiles(context, 1))
+        code:line("__syncthreads();")
+        run(2, "chunk", "rank")
+    end)
+    if kernel.turns > 1 and tiles(context, 1) ~= tiles(context, 2) then
+        code:line("else")
+        code:line("    __syncthreads();")
+    end
 end
 
 ---@param context Context
