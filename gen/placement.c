@@ -50,8 +50,10 @@ static cb_memory input_memory(const cb_schedule *schedule)
     const unsigned last = problem->rank - 1;
     cb_form position = schedule->space.in_position;
     for (unsigned d = 0; problem->in.bitrev && d < schedule->space.count; d++)
-        if (schedule->space.axis[d] == last)
-            position.of[d] /= problem->n[last] / problem->input_length;
+        if (schedule->space.axis[d] == last && CB_HAS(schedule->space.transformed, d))
+            position.of[d] =
+                (position.of[d] >> problem->skipped_stages) / (problem->n[last] / problem->input_length)
+                << problem->skipped_stages;
     return memory_of(schedule, CB_ARRAY_IN, &position);
 }
 

@@ -45,13 +45,13 @@ extern __shared__ __align__(16) unsigned char shared[];
 prelude.moves = {
     text = [[
 // Data that is used once streams past the caches; data from another block of this launch must skip L1.
-enum Cache { PLAIN, STREAMING, L2_ONLY };
+enum Cache { PLAIN, STREAMING, L2_ONLY, READ_ONLY };
 
 template <class Word, Cache CACHE = PLAIN, int WORDS = 1> DEVICE void load(void *to, const void *from)
 {
     UNROLL for (int i = 0; i < WORDS; i++) {
         const Word *at = (const Word *)from + i;
-        const Word word = CACHE == STREAMING ? __ldcs(at) : CACHE == L2_ONLY ? __ldcg(at) : *at;
+        const Word word = CACHE == STREAMING ? __ldcs(at) : CACHE == L2_ONLY ? __ldcg(at) : CACHE == READ_ONLY ? __ldg(at) : *at;
         memcpy((char *)to + i * sizeof word, &word, sizeof word);
     }
 }
@@ -68,6 +68,24 @@ template <class Word, Cache CACHE = PLAIN, int WORDS = 1> DEVICE void store(void
         else
             *at = word;
     }
+}
+]],
+}
+
+prelude.table_entry = {
+    needs = { prelude.moves },
+    text = [[
+// Tables never change, which lets the compiler start these loads before a barrier.
+template <class Entry> DEVICE Entry table_entry(const Entry *at)
+{
+    Entry entry;
+    if constexpr (sizeof(Entry) == 4)
+        load<u32, READ_ONLY>(&entry, at);
+    else if constexpr (sizeof(Entry) == 8)
+        load<uint2, READ_ONLY>(&entry, at);
+    else
+        load<uint4, READ_ONLY, sizeof(Entry) / 16>(&entry, at);
+    return entry;
 }
 ]],
 }

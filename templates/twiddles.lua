@@ -1,6 +1,7 @@
 -- Where twiddles come from: table entries, constants, and products of them.
 
 local index = require("index")
+local prelude = require("prelude")
 
 local twiddles = {}
 
@@ -26,7 +27,8 @@ function twiddles.entry(context, number, at, start)
     local pointer, entry = twiddles.start(context, number)
     local name = context.code:let(entry .. " *const", index.join(" + ", pointer, start), "roots")
     local read = context.schedule.tables[number].seeds and context.ring.seed or context.ring.factor
-    return read(("%s[%s]"):format(name, at))
+    context.code:use(prelude.table_entry)
+    return read(("table_entry(%s)"):format(index.join(" + ", name, at ~= 0 and tostring(at))))
 end
 
 -- w^j from the powers that are stored: a product tree, as shallow as j has bits.
