@@ -45,7 +45,7 @@ python3 -c 'import json, sys; json.dump(list({c["file"]: c for c in json.load(sy
     <"$build/compile_commands.json" >"$build/lint/compile_commands.json"
 
 check '\.(c|h|cpp|cu|cuh)$' "${c_format[@]}"
-check '\.lua$' luacheck --quiet
+check '\.lua$' luacheck --quiet --no-color
 check '\.py$' "${python_format[@]}"
 check '\.py$' ruff check --quiet
 check '\.py$' mypy --no-error-summary --cache-dir "$build/lint/mypy"

@@ -4,7 +4,7 @@
 static void read_entry(const cb_pack_entry *entry)
 {
     cb_recipe recipes[CB_MAX_RECIPES] = {0};
-    if (accepted(cb_pack_read_recipes(entry, recipes))) {
+    if (accepted(cb_pack_check_entry(entry, recipes))) {
         for (unsigned i = 0; i < entry->recipe_count; i++) {
             cb_buffer again = {0};
             cb_recipe_write(&again, &recipes[i]);
