@@ -49,6 +49,7 @@ embedded = {
     'storage.lua',
     'twiddles.lua',
     'units/codelet.lua',
+    'units/imported.lua',
   ]],
   'tuned': ['descriptors/tuned', ['sm_90.tuned']],
 }
@@ -70,6 +71,7 @@ gen_sources = files(
   'field_roots.c',
   'generate.c',
   'hadamard.c',
+  'imported.c',
   'jit.c',
   'kinship.c',
   'layout.c',

@@ -19,7 +19,8 @@ cb_target_text cb_target_name(cb_target target);
 
 /* Appends the image. `report`, unless NULL, receives what ptxas says of each kernel; the host has none. */
 cb_status cb_compile(const char *source, cb_target target, cb_buffer *image, cb_buffer *report);
-/* Appends text that changes with the compiler and its options. Does not load NVRTC. */
+/* Appends text that changes with the compiler and its options, and with the headers of cuFFTDx if the key so
+ * far, in `identity`, names it. Does not load NVRTC. */
 cb_status cb_compiler_identity(cb_target target, cb_buffer *identity);
 
 typedef struct cb_usage {

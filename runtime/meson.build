@@ -13,6 +13,8 @@ runtime_sources = files(
   'file.c',
   'home.c',
   'kernel.c',
+  'locate.c',
+  'mathdx.c',
   'nvrtc.c',
   'nvrtc_locate.c',
   'outline.c',

@@ -2,6 +2,7 @@
 
 #include "error.h"
 #include "file.h"
+#include "mathdx.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -42,6 +43,9 @@ static const struct {
     {"--modify-stack-limit=false", 1204}, /* the limit belongs to the whole process */
     {"--no-cache", 1209},                 /* that cache would start the driver, which breaks a later fork */
 };
+
+/* cuFFTDx leaves some of its functions without an execution space. */
+static const char mathdx_option[] = "--device-as-default-execution-space";
 
 /* NVRTC asks the loader for this by bare name, which finds it once it is loaded. */
 static void load_builtins(const nvrtc *library)
@@ -97,9 +101,12 @@ cb_status cb_nvrtc_identity(cb_target target, cb_buffer *identity)
     CB_TRY(obtain(target, false, &library));
     if (stat(library->path, &info) != 0)
         return cb_file_failure(CB_ERROR_COMPILER, "read NVRTC,", library->path);
+    const bool imports = identity->data && strstr(identity->data, "cufftdx");
     cb_print(identity, "%s %lld %lld", library->path, (long long)info.st_size, (long long)info.st_mtime);
     for (size_t i = 0; i < CB_COUNT(options); i++)
         cb_print(identity, " %s", options[i].text);
+    if (imports)
+        cb_mathdx_identity(library->path, identity);
     cb_print(identity, "\n");
     return cb_buffer_status(identity);
 }
@@ -121,15 +128,23 @@ static cb_status check_target(const nvrtc *library, cb_target target)
     return found ? CB_OK : CB_ERROR_COMPILER;
 }
 
-static int compile(const nvrtc *library, void *program, cb_target target, bool verbose)
+/* `folders` are those of MathDx, or NULL. */
+static int compile(const nvrtc *library, void *program, cb_target target, char (*folders)[PATH_MAX],
+                   bool verbose)
 {
     char arch[32];
     snprintf(arch, sizeof arch, "--gpu-architecture=sm_%u", target);
-    const char *chosen[CB_COUNT(options) + 2] = {arch};
+    const char *chosen[CB_COUNT(options) + 3 + (size_t)2 * CB_MATHDX_FOLDERS] = {arch};
     int count = 1;
     for (size_t i = 0; i < CB_COUNT(options); i++)
         if (library->release >= options[i].since)
             chosen[count++] = options[i].text;
+    for (int i = 0; folders && i < CB_MATHDX_FOLDERS; i++) {
+        chosen[count++] = "-I";
+        chosen[count++] = folders[i];
+    }
+    if (folders)
+        chosen[count++] = mathdx_option;
     if (verbose)
         chosen[count++] = "--ptxas-options=-v";
     return library->nvrtcCompileProgram(program, count, chosen);
@@ -152,9 +167,13 @@ cb_status cb_nvrtc_compile(const char *source, cb_target target, cb_buffer *imag
     void *program = NULL;
     CB_TRY(obtain(target, true, &library));
     CB_TRY(check_target(library, target));
+    char folders[CB_MATHDX_FOLDERS][PATH_MAX];
+    const bool imports = strstr(source, CB_MATHDX_INCLUDE) != NULL;
+    if (imports)
+        CB_TRY(cb_mathdx_folders(library->path, folders));
     if (library->nvrtcCreateProgram(&program, source, "kernel.cu", 0, NULL, NULL))
         return cb_fail(CB_ERROR_COMPILER, "NVRTC could not take the source");
-    const int failure = compile(library, program, target, report != NULL);
+    const int failure = compile(library, program, target, imports ? folders : NULL, report != NULL);
     cb_buffer log = {0};
     cb_status status = fetch(program, library->nvrtcGetProgramLogSize, library->nvrtcGetProgramLog, &log);
     if (status == CB_OK && failure)

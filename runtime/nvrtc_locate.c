@@ -1,59 +1,19 @@
 #include "error.h"
 #include "file.h"
 #include "home.h"
+#include "locate.h"
 #include "nvrtc.h"
 
 #include <dlfcn.h>
-#include <glob.h>
 #include <link.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 
 /* Where toolkits, distributions and NVIDIA's wheels put the library, below some root. */
 #define WHEEL "nvidia/{cu13,cuda_nvrtc}/lib"
-static const char layouts[] = "{.,lib64,lib,lib/*-linux-gnu," WHEEL ",lib/python3*/*-packages/" WHEEL "}";
+static const char layouts[] = "{.,lib64,lib,lib/*-linux-gnu," WHEEL "," CB_SITE_PACKAGES WHEEL "}";
 
-typedef struct search {
-    const char *name;
-    char *found;
-} search;
-
-static bool look_under(const search *wanted, const char *root, size_t length)
-{
-    cb_buffer pattern = {0};
-    for (size_t i = 0; i < length; i++)
-        cb_print(&pattern, "%s%c", strchr("\\*?[]{},", root[i]) ? "\\" : "", root[i]);
-    cb_print(&pattern, "/%s/%s", layouts, wanted->name);
-    glob_t matches = {0};
-    const bool found = length && !pattern.failed && glob(pattern.data, GLOB_BRACE, NULL, &matches) == 0 &&
-                       realpath(matches.gl_pathv[0], wanted->found);
-    globfree(&matches);
-    cb_buffer_free(&pattern);
-    return found;
-}
-
-/* `roots` is a list like PATH, or NULL. */
-static bool look_under_any(const search *wanted, const char *roots)
-{
-    while (roots && *roots) {
-        const size_t length = strcspn(roots, ":");
-        if (look_under(wanted, roots, length))
-            return true;
-        roots += length + (roots[length] == ':');
-    }
-    return false;
-}
-
-static bool look_below(const search *wanted, const char *folder, const char *below)
-{
-    char root[PATH_MAX];
-    const size_t length = folder ? (size_t)snprintf(root, sizeof root, "%s%s", folder, below) : 0;
-    return length < sizeof root && look_under(wanted, root, length);
-}
-
-static bool ask_loader(const search *wanted)
+static bool ask_loader(const cb_sought *wanted)
 {
     struct link_map *map = NULL;
     void *library = dlopen(wanted->name, RTLD_LAZY | RTLD_LOCAL);
@@ -62,25 +22,22 @@ static bool ask_loader(const search *wanted)
 
 enum { CHOSEN, TOOLKIT, LOADER_PATH, BESIDE_US, PYTHON, SYSTEM, LOADER, PLACES };
 
-static bool look_in(int place, const search *wanted)
+static bool look_in(int place, const cb_sought *wanted)
 {
     char ours[PATH_MAX];
     switch (place) {
     case CHOSEN:
-        return look_below(wanted, cb_environment("CBGEN_NVRTC"), "");
+        return cb_look_below(wanted, cb_environment("CBGEN_NVRTC"), "");
     case TOOLKIT:
-        return look_below(wanted, cb_environment("CUDA_HOME"), "") ||
-               look_below(wanted, cb_environment("CUDA_PATH"), "");
+        return cb_look_in_toolkit(wanted);
     case LOADER_PATH:
-        return look_under_any(wanted, cb_environment("LD_LIBRARY_PATH"));
+        return cb_look_under_any(wanted, cb_environment("LD_LIBRARY_PATH"));
     case BESIDE_US:
-        return cb_find_own_file("nvrtc", ours) && look_below(wanted, ours, "");
+        return cb_find_own_file("nvrtc", ours) && cb_look_below(wanted, ours, "");
     case PYTHON:
-        return look_below(wanted, cb_environment("VIRTUAL_ENV"), "") ||
-               look_below(wanted, cb_environment("CONDA_PREFIX"), "") ||
-               look_below(wanted, cb_environment("HOME"), "/.local");
+        return cb_look_in_python(wanted);
     case SYSTEM:
-        return look_under_any(wanted, "/usr/local/cuda:/opt/cuda:/usr/local:/usr");
+        return cb_look_under_any(wanted, CB_SYSTEM_ROOTS);
     default:
         return ask_loader(wanted);
     }
@@ -90,8 +47,8 @@ static bool look_in(int place, const search *wanted)
 static bool look(int end, bool only_12, char *path)
 {
     for (int place = 0; place < end; place++)
-        if ((!only_12 && look_in(place, &(search){"libnvrtc.so.13", path})) ||
-            look_in(place, &(search){"libnvrtc.so.12", path}))
+        if ((!only_12 && look_in(place, &(cb_sought){layouts, "libnvrtc.so.13", path, false})) ||
+            look_in(place, &(cb_sought){layouts, "libnvrtc.so.12", path, false}))
             return true;
     return false;
 }

@@ -5,6 +5,7 @@
 #include "embedded.h"
 #include "error.h"
 #include "generate.h"
+#include "imported.h"
 #include "outline.h"
 #include "select.h"
 
@@ -153,9 +154,12 @@ static cb_status generate_part(emission *made, const cb_descriptor *descriptor, 
     const char *part = made->parts[index];
     cb_buffer source = {0};
     const cb_status status = cb_generate(descriptor, profile, part, &made->recipes[index], &source);
-    if (status == CB_OK)
-        cb_print(&made->blanks[KERNELS], "%snamespace %s {\n\n%s\n} // namespace %s\n", index ? "\n" : "",
-                 part, source.data, part);
+    if (status == CB_OK) {
+        cb_buffer *text = &made->blanks[KERNELS];
+        cb_print(text, "%s", index ? "\n" : "");
+        cb_imported_print_include(text, source.data);
+        cb_print(text, "namespace %s {\n\n%s\n} // namespace %s\n", part, source.data, part);
+    }
     cb_buffer_free(&source);
     return status;
 }
