@@ -205,7 +205,7 @@ static inline uint32_t cb_choose_program(const cb_program *programs, uint32_t co
 
 static inline uint32_t cb_count_blocks(const cb_launch *launch, uint32_t tiles, uint32_t wave)
 {
-    const uint64_t work = (uint64_t)tiles + launch->lag;
+    const uint64_t work = tiles;
     uint64_t launched = work;
     if (launch->turns > 1) {
         launched = (work + launch->turns - 1) / launch->turns;

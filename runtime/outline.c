@@ -72,7 +72,7 @@ static cb_program program_of(const cb_recipe *recipe, uint64_t planned)
         const cb_launch *launch = &recipe->launches[i];
         if (launch->setup)
             continue;
-        const uint64_t fitting_groups = (INT32_MAX / launch->cluster - launch->lag) / launch->tiles;
+        const uint64_t fitting_groups = INT32_MAX / launch->cluster / launch->tiles;
         round = smaller(round, fitting_groups * launch->group);
         groups = smaller(common_multiple(groups, launch->group), UINT32_MAX);
     }

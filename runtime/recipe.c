@@ -25,7 +25,7 @@ static cb_status check_launch(const cb_recipe *recipe, const cb_launch *launch)
         return cb_refuse("the recipe names a kernel that is no identifier");
     if (!launch->threads || !launch->cluster || !launch->tiles || (!launch->setup && !launch->group))
         return cb_refuse("the launch of %s is empty", launch->kernel);
-    if ((uint64_t)launch->tiles + launch->lag > INT32_MAX / launch->cluster)
+    if (launch->tiles > INT32_MAX / launch->cluster)
         return cb_refuse("one transform of %s needs more blocks than a grid holds", launch->kernel);
     if (launch->clear_bytes > (launch->setup ? 0 : recipe->work_bytes))
         return cb_refuse("the launch of %s clears more than its workspace", launch->kernel);
@@ -47,9 +47,8 @@ cb_status cb_recipe_check(const cb_recipe *recipe)
 
 static void write_launch(cb_buffer *bytes, const cb_launch *launch)
 {
-    const uint32_t numbers[] = {launch->threads, launch->shared_bytes, launch->cluster,
-                                launch->group,   launch->tiles,        launch->lag,
-                                launch->turns,   launch->clear_bytes,  launch->setup};
+    const uint32_t numbers[] = {launch->threads, launch->shared_bytes, launch->cluster,     launch->group,
+                                launch->tiles,   launch->turns,        launch->clear_bytes, launch->setup};
     cb_put_run(bytes, launch->kernel, strlen(launch->kernel));
     for (size_t i = 0; i < CB_COUNT(numbers); i++)
         cb_put_number(bytes, numbers[i]);
@@ -57,9 +56,8 @@ static void write_launch(cb_buffer *bytes, const cb_launch *launch)
 
 static void read_launch(cb_reader *reader, cb_launch *launch)
 {
-    uint32_t *const numbers[] = {&launch->threads, &launch->shared_bytes, &launch->cluster,
-                                 &launch->group,   &launch->tiles,        &launch->lag,
-                                 &launch->turns,   &launch->clear_bytes};
+    uint32_t *const numbers[] = {&launch->threads, &launch->shared_bytes, &launch->cluster,    &launch->group,
+                                 &launch->tiles,   &launch->turns,        &launch->clear_bytes};
     const cb_reader name = cb_take_run(reader);
     reader->failed |= memchr(name.data, 0, name.size) != NULL;
     memcpy(launch->kernel, name.data, name.size < CB_NAME_BYTES ? name.size : CB_NAME_BYTES);

@@ -79,10 +79,10 @@ static const char *execute(cb_call call)
 START_TEST(grid_follows_the_launch_rule)
 {
     static const struct {
-        uint32_t group, tiles, lag, turns, cluster, batch, blocks;
+        uint32_t group, tiles, turns, cluster, batch, blocks;
     } cases[] = {
-        {4, 1, 0, 1, 1, 9, 3},    {1, 32, 7, 1, 1, 2, 71}, {1, 1, 0, 1, 16, 5, 80},
-        {1, 1, 0, 4, 1, 101, 30}, {1, 1, 0, 4, 2, 7, 14},  {1, 1, 0, 1, 1, 65536, 65536},
+        {4, 1, 1, 1, 9, 3},    {1, 32, 1, 1, 2, 64}, {1, 1, 1, 16, 5, 80},
+        {1, 1, 4, 1, 101, 30}, {1, 1, 4, 2, 7, 14},  {1, 1, 1, 1, 65536, 65536},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         *start_recipe(0) = (cb_launch){"k",
@@ -90,7 +90,6 @@ START_TEST(grid_follows_the_launch_rule)
                                        .cluster = cases[i].cluster,
                                        .group = cases[i].group,
                                        .tiles = cases[i].tiles,
-                                       .lag = cases[i].lag,
                                        .turns = cases[i].turns};
         plan("fft n=2", 1);
         assert_runs(IN, OUT, cases[i].batch);
