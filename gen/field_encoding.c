@@ -31,16 +31,16 @@ cb_status cb_reduction_check(const cb_problem *problem, cb_reduction reduction)
     if (reduction == CB_REDUCE_ANY)
         return CB_OK;
     if (!problem->limbs)
-        return cb_refuse("a reduction needs a problem with a modulus");
+        return cb_refuse("F: a reduction needs a problem with a modulus");
     if (reduction == CB_REDUCE_MONTGOMERY)
         return CB_OK;
     if (reduction == CB_REDUCE_SOLINAS)
-        return is_goldilocks(problem) ? CB_OK : cb_refuse("solinas serves only modulus=goldilocks in u64");
+        return is_goldilocks(problem) ? CB_OK : cb_refuse("F: solinas serves only modulus=goldilocks in u64");
     const char *name = reduction == CB_REDUCE_SHOUP ? "shoup" : "barrett";
     if (problem->in.type == CB_U256 && reduction == CB_REDUCE_BARRETT)
-        return cb_refuse("barrett does not serve u256: use shoup or montgomery");
+        return cb_refuse("F: barrett does not serve u256: use shoup or montgomery");
     if (!has_spare_bit(problem))
-        return cb_refuse("%s needs a modulus below 2^%u: use montgomery", name,
+        return cb_refuse("F: %s needs a modulus below 2^%u: use montgomery", name,
                          8 * cb_element_bytes(problem, problem->in.type) - 1);
     return CB_OK;
 }

@@ -1,6 +1,7 @@
 check_dep = dependency('check', required: false)
 fftw_dep = dependency('fftw3l', required: false)
 gmp_dep = dependency('gmp', required: false)
+draw_dep = declare_dependency(sources: ['gen/draw.c', 'gen/draw_problem.c'], include_directories: 'gen')
 truth_dep = declare_dependency(sources: 'command/truth.c')
 
 subdir('runtime/driver_mock')
@@ -30,6 +31,9 @@ programs = {
   'templates/rings_test': [gen_dep, gmp_dep],
 
   # generator
+  'gen/descriptor_test': [gen_dep, draw_dep],
+  'gen/lowering_test': [gen_dep, draw_dep],
+  'templates/space_test': [cli_dep, draw_dep],
 
   # tuning
   'gen/profile_test': [gen_dep],

@@ -1,0 +1,155 @@
+#include "draw_problem.h"
+
+#include "field.h"
+#include "support.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define FLOATS \
+    "type=f32|type=f32|type=f32|type=f64|type=f16|type=bf16|itype=f16 otype=f32|itype=f32 otype=bf16"
+#define WRAPPING "type=u32|type=i32|type=u64"
+#define MODULI                                                                                       \
+    "modulus=998244353|modulus=babybear|modulus=0xfff00001|modulus=goldilocks|modulus=goldilocks|"   \
+    "modulus=0xffffffffffc0001|modulus=576460756061519873|modulus=0x7fffffffff620001|modulus=bn254|" \
+    "modulus=babybear type=u64|modulus=0x3ffc0001,babybear,998244353|"                               \
+    "modulus=0xffffffffffc0001,576460756061519873"
+
+bool chance(unsigned percent)
+{
+    return test_random_below(100) < percent;
+}
+
+const char *one_of(const char *words)
+{
+    static char word[128];
+    uint64_t seen = 0;
+    for (const char *at = words - 1; at; at = strchr(at + 1, '|'))
+        if (!test_random_below(++seen))
+            snprintf(word, sizeof word, "%.*s", (int)strcspn(at + 1, "|"), at + 1);
+    return word;
+}
+
+static void add(cb_buffer *text, unsigned percent, const char *words)
+{
+    if (chance(percent))
+        cb_print(text, " %s", one_of(words));
+}
+
+static uint64_t draw_axis(cb_operator op, unsigned bits, bool last)
+{
+    static const char *const factors[] = {
+        [CB_FFT] = "2|2|2|3|3|3|5|5|7|11|13|31", [CB_NTT] = "3|3|5|7|15|17", [CB_WHT] = "12|12|20|28|40|44"};
+    const uint64_t most = UINT64_C(1) << bits;
+    if (op > CB_WHT || (op == CB_WHT && !last) || chance(70))
+        return most;
+    uint64_t length = 1;
+    do
+        length *= strtoull(one_of(factors[op]), NULL, 10);
+    while (op == CB_FFT && length * 4 <= most && chance(85));
+    while (length * 2 <= most)
+        length *= 2;
+    return length;
+}
+
+/* Returns the last axis, and multiplies `total` by all. */
+static uint64_t draw_axes(cb_buffer *text, cb_operator op, unsigned bits, uint64_t *total)
+{
+    const unsigned rank = chance(78) ? 1 : chance(70) ? 2 : 3;
+    uint64_t length = 1;
+    for (unsigned axis = 0; axis < rank; axis++) {
+        const bool last = axis + 1 == rank;
+        const unsigned own = last ? bits : (unsigned)test_random_below(bits + 1);
+        length = draw_axis(op, own, last);
+        cb_print(text, "%s%" PRIu64, axis ? "x" : " n=", length);
+        *total *= length;
+        bits -= own;
+    }
+    return length;
+}
+
+static void draw_layout(cb_buffer *text, uint64_t total)
+{
+    const uint64_t few = 1 + test_random_below(12), padded = total + test_random_below(9);
+    switch (test_random_below(16)) {
+    case 0:
+        add(text, 100, "stride=2|stride=3|istride=2|ostride=3|istride=-1|stride=-2|istride=3 ostride=-1");
+        break;
+    case 1:
+        cb_print(text, " %s%" PRIu64, one_of("dist=|idist=|odist=|dist=-"), padded);
+        break;
+    case 2:
+        cb_print(text, " idist=%" PRIu64, total / 2 + test_random_below(2));
+        break;
+    case 3:
+    case 4:
+        cb_print(text, " %s=1 batch=%" PRIu64, one_of("dist|dist|idist|odist"), few << test_random_below(3));
+        break;
+    case 5:
+        cb_print(text, " batch=2,%" PRIu64 " dist=%" PRIu64 ",1", few, few * padded);
+        break;
+    case 6:
+        cb_print(text, " batch=2,3,2 dist=%" PRIu64 ",%" PRIu64 ",%" PRIu64, 7 * padded, 2 * padded, padded);
+        break;
+    case 7:
+        cb_print(text, " batch=%" PRIu64, few);
+        break;
+    default:
+        break;
+    }
+}
+
+static void draw_operator_keys(cb_buffer *text, cb_operator op, unsigned bits)
+{
+    add(text, 100,
+        op == CB_NTT                                    ? MODULI
+        : op == CB_FFT || op == CB_MATRIX || chance(50) ? FLOATS
+        : chance(50)                                    ? WRAPPING
+                                                        : MODULI);
+    if (op == CB_NTT) {
+        add(text, 35, "wrap=negacyclic");
+        add(text, 20, "shift=7|shift=31");
+        if (chance(15))
+            cb_print(text, " stages=%" PRIu64, 1 + test_random_below(bits + 1));
+    }
+    add(text, op == CB_WHT ? 25 : 0, "signs=yes");
+    add(text, op == CB_WHT ? 15 : 0, "transpose=yes");
+    add(text, op == CB_ZETA ? 40 : 0, "sets=superset");
+    add(text, op == CB_MATRIX ? 50 : 0, "m=1,0.25,-0.5,1");
+    add(text, op <= CB_WHT ? 25 : 0, "norm=ortho|norm=forward|norm=none");
+}
+
+static bool is_valid(const cb_buffer *text, cb_problem *problem)
+{
+    cb_field field;
+    cb_status status = cb_problem_parse(problem, text->data, text->size);
+    for (unsigned limb = 0; status == CB_OK && limb < problem->limbs; limb++)
+        status = cb_field_make(&field, problem, limb);
+    ck_assert_msg(status == CB_OK || status == CB_ERROR_INPUT, "%s: %s", text->data, cb_error_message());
+    return status == CB_OK;
+}
+
+void draw_problem(cb_buffer *text, cb_problem *problem, unsigned bits)
+{
+    static const cb_operator operators[] = {CB_FFT, CB_FFT, CB_FFT,  CB_NTT,   CB_NTT,
+                                            CB_WHT, CB_WHT, CB_ZETA, CB_MATRIX};
+    const cb_operator op = operators[test_random_below(sizeof operators / sizeof *operators)];
+    const unsigned own = bits - (unsigned)test_random_below(chance(70) ? bits / 2 : bits + 1);
+    do {
+        uint64_t total = 1;
+        text->size = 0;
+        cb_print(text, "%s", cb_operator_name(op));
+        const uint64_t last = draw_axes(text, op, own, &total);
+        draw_operator_keys(text, op, own);
+        add(text, 35, "dir=inverse");
+        add(text, 10, "scale=-0.375");
+        add(text, 25, "in=bitrev");
+        add(text, 25, "out=bitrev");
+        add(text, 30, "place=in");
+        if (chance(15))
+            cb_print(text, " ilen=%" PRIu64,
+                     chance(50) ? last >> test_random_below(4) : test_random_below(last));
+        draw_layout(text, total);
+    } while (!is_valid(text, problem));
+}
