@@ -65,7 +65,8 @@ nvrtc_release() {
 }
 
 setup_build() {
-    need_packages gcc g++ libc6-dev pkg-config ninja-build meson liblua5.4-dev
+    # Without dpkg-dev, Meson picks a library folder that the system does not search.
+    need_packages gcc g++ libc6-dev dpkg-dev pkg-config ninja-build meson liblua5.4-dev
     [[ $(meson --version) != 0.* ]] || install_wheels 'meson>=1.0'
     have_nvrtc || need_nvrtc_wheel "$(nvrtc_release)" "$deps/nvrtc"
 }
@@ -73,6 +74,7 @@ setup_build() {
 setup_test() {
     setup_build
     need_packages check libfftw3-dev libgmp-dev cmake make locales
+    python3 -c 'import numpy' 2>/dev/null || need_packages python3-numpy
     need_nvrtc_wheel 12 "$deps/nvrtc-12"
 }
 

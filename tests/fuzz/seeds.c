@@ -29,6 +29,7 @@ static const char *const descriptors[] = {
     "\xef\xbb\xbf# one block\r\nfft n=256\r\npass Us=4 Ts=2 Ud=16 Td=1 Ub=8 Tb=1 Hs=shuffle Q=given\r\n",
     "fft n=2^12\npass Us=3 Ts=2 Hs=shared Rs=cluster Rd=register Rb=none\npass Us=3 Ts=2 Rs=global\n",
     "fft n=2^10 type=f64\npass Us=4,3,3 L=pad F=codelet,tree,regs:64\n",
+    "wht n=8\npass Us=3 Ud=512\n",
     "wht n=2^10 type=f16\npass Us=3,2 Rs=l2 L=xor\npass Us=3,2\n",
     "ntt n=64 modulus=babybear out=bitrev\npass Us=2 Ts=3 Td=2 Tb=2 Rb=shared F=radix2\n",
 };
