@@ -18,6 +18,7 @@ programs = {
   'runtime/executor_test': [],
   'runtime/pack_test': [],
   'command/shipping_test': [cli_dep],
+  'gen/imported_test': [gen_dep],
   'gen/jit_test': [gen_dep],
   'gen/jit_threads_test': [gen_dep],
   'runtime/gpu_test': [gen_dep],

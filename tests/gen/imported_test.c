@@ -1,0 +1,153 @@
+/* F=cufftdx against a mock of MathDx, which holds only records. imported_nvrtc_test.c uses the real one. */
+#include "compiler.h"
+#include "error.h"
+#include "file.h"
+#include "imported.h"
+#include "mathdx.h"
+#include "support.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static const cb_limits hopper = {.arch = 90, .block_shared_bytes = 232448};
+
+static void put(const char *folder, const char *name, const char *text)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    *strrchr(path, '/') = '\0';
+    assert_ok(cb_make_folder(test_path(path), 0700));
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    assert_ok(cb_write_file(test_path(path), text, strlen(text)));
+}
+
+static void put_records(const char *name, unsigned word_bytes)
+{
+    /* Length, values, and words of shared memory for each element. */
+    static const unsigned rows[][3] = {{16, 16, 0},  {64, 8, 1},   {64, 8, 2},   {64, 4, 2},
+                                       {240, 30, 1}, {640, 10, 2}, {4096, 8, 1}, {32768, 32, 2}};
+    cb_buffer text = {0};
+    for (size_t i = 0; i < CB_COUNT(rows); i++) {
+        const unsigned length = rows[i][0], values = rows[i][1];
+        if (i == 0 || rows[i - 1][0] != length)
+            cb_print(&text, "};\nblock_fft_record<%u, real> {\n", length);
+        cb_print(&text, "block_fft_implementation< %u, %u, %u, %u, 1,  %u, %zu>,\n", values, values, values,
+                 length / values, length * rows[i][2] * word_bytes, i);
+    }
+    cb_print(&text, "};\n");
+    put("mathdx/include/cufftdx/database/records", name, text.data);
+    cb_buffer_free(&text);
+}
+
+static void use_mock(void)
+{
+    put("mathdx/include", "cufftdx.hpp", "");
+    put_records("700/database_fp32_fwd.hpp.inc", 4);
+    put_records("900/database_fp32_fwd.hpp.inc", 4);
+    put_records("900/database_fp64_fwd.hpp.inc", 8);
+    setenv("CBGEN_MATHDX", test_path("mathdx"), 1);
+}
+
+static unsigned shared_bytes;
+
+static cb_status check(const char *text, const cb_limits *limits, unsigned length, unsigned values)
+{
+    cb_problem problem;
+    assert_ok(cb_problem_parse(&problem, text, strlen(text)));
+    const cb_status status = cb_imported_check(&problem, limits, length, values, &shared_bytes);
+    ck_assert(status == CB_OK || strncmp(cb_error_message(), "F: cufftdx", 10) == 0);
+    return status;
+}
+
+START_TEST(absent_headers_are_refused)
+{
+    cb_buffer image = {0};
+    setenv("CBGEN_MATHDX", test_folder(), 1);
+    ck_assert(!cb_imported_present());
+    assert_fails(check("fft n=64", &hopper, 64, 8), CB_ERROR_INPUT, test_folder());
+    assert_fails(cb_compile(CB_MATHDX_INCLUDE, 90, &image, NULL), CB_ERROR_COMPILER, "no ");
+}
+END_TEST
+
+START_TEST(finds_the_package_and_the_wheel)
+{
+    static const char *const places[][2] = {
+        {"CBGEN_MATHDX", "[root]"},
+        {"CBGEN_MATHDX", "[root]/nvidia/mathdx/include"},
+        {"MATHDX_HOME", "[root]/include"},
+        {"MATHDX_HOME", "[root]/nvidia/mathdx/25.06/include"},
+        {"VIRTUAL_ENV", "[root]/lib/python3.12/site-packages/nvidia/mathdx/include"},
+    };
+    char folder[PATH_MAX];
+    unsetenv("CBGEN_MATHDX");
+    unsetenv("MATHDX_HOME");
+    put(places[_i][1], "cufftdx.hpp", "");
+    setenv(places[_i][0], test_path("[root]"), 1);
+    ck_assert(cb_imported_present());
+    assert_ok(cb_mathdx_locate(folder));
+    ck_assert_str_eq(strstr(folder, "[root]"), places[_i][1]);
+}
+END_TEST
+
+START_TEST(shared_memory_is_that_of_the_first_record)
+{
+    use_mock();
+    assert_ok(check("fft n=4096", &hopper, 64, 8));
+    ck_assert_uint_eq(shared_bytes, 256);
+    assert_ok(check("fft n=4096 type=f64", &hopper, 64, 4));
+    ck_assert_uint_eq(shared_bytes, 1024);
+    assert_ok(check("fft n=16", &(cb_limits){.arch = 86}, 16, 16));
+    ck_assert_uint_eq(shared_bytes, 0);
+}
+END_TEST
+
+START_TEST(refuses_what_the_records_lack)
+{
+    use_mock();
+    assert_fails(check("wht n=64", &hopper, 64, 8), CB_ERROR_INPUT, "not wht");
+    assert_fails(check("fft n=6", &hopper, 6, 6), CB_ERROR_INPUT, "length 6 on sm_90");
+    assert_fails(check("fft n=64", &hopper, 64, 30), CB_ERROR_INPUT, "one of 8, 4, not 30");
+    assert_fails(check("fft n=2^15", &hopper, 32768, 32), CB_ERROR_INPUT, "262144 bytes");
+    assert_fails(check("fft n=64", &(cb_limits){.arch = 110}, 64, 8), CB_ERROR_INPUT, "sm_110");
+    put("mathdx/include/cufftdx/database/records/900", "database_fp32_fwd.hpp.inc",
+        "block_fft_record<64, block_fft_implementation<};block_fft_implementation<8,");
+    assert_fails(check("fft n=64", &hopper, 64, 8), CB_ERROR_INPUT, "length 64");
+}
+END_TEST
+
+static cb_buffer key_of(const char *start)
+{
+    cb_buffer key = {0};
+    cb_print(&key, "%s", start);
+    assert_ok(cb_compiler_identity(90, &key));
+    return key;
+}
+
+START_TEST(only_keys_that_name_the_unit_follow_its_headers)
+{
+    use_mock();
+    put("wheels/nvidia/cuda_nvrtc/lib", "libnvrtc.so.12", "");
+    put("wheels/nvidia/cuda_runtime/include", "cuda_fp16.h", "");
+    put("wheels/nvidia/cuda_cccl/include", "cuda/std/type_traits", "");
+    setenv("CBGEN_NVRTC", test_path("wheels"), 1);
+    cb_buffer plain = key_of("F=radix4"), before = key_of("F=cufftdx");
+    put("mathdx/include", "cufftdx.hpp", "another release");
+    cb_buffer after = key_of("F=cufftdx");
+    ck_assert_ptr_null(strstr(plain.data, "cufftdx.hpp"));
+    assert_contains(before.data, "wheels/nvidia/cuda_runtime/include/cuda_fp16.h");
+    assert_contains(before.data, "wheels/nvidia/cuda_cccl/include/cuda/std/type_traits");
+    ck_assert_str_ne(before.data, after.data);
+    cb_buffer_free(&plain);
+    cb_buffer_free(&before);
+    cb_buffer_free(&after);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, absent_headers_are_refused);
+    tcase_add_loop_test(tests, finds_the_package_and_the_wheel, 0, 5);
+    tcase_add_test(tests, shared_memory_is_that_of_the_first_record);
+    tcase_add_test(tests, refuses_what_the_records_lack);
+    tcase_add_test(tests, only_keys_that_name_the_unit_follow_its_headers);
+}
