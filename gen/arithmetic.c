@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { SHARES = 64, LEAST_WIDTH = 64, GATHER_ENTRIES = 4096 };
+enum { SHARES = 64, LEAST_WIDTH = 64, GATHER_ENTRIES = 4096, RECURRENCE_STEPS = 4 };
 
 static void add(cb_schedule *schedule, const cb_operation *operation)
 {
@@ -48,7 +48,8 @@ static cb_set constant_partners(const cb_schedule *schedule, const cb_operation 
     const cb_set held = partners & cb_set_of(&stage->layout.reg);
     if (schedule->problem->limbs > 1)
         return 0;
-    if (schedule->mapping.passes[stage->pass].roots == CB_ROOTS_TREE || (held == partners && !table->shifted))
+    if (schedule->mapping.passes[stage->pass].roots != CB_ROOTS_TABLE ||
+        (held == partners && !table->shifted))
         return held;
     cb_set quarter_turns = 0;
     CB_EACH (d, stage->layout.reg)
@@ -72,7 +73,7 @@ static cb_status add_factors(cb_schedule *schedule, cb_operation *stage, cb_set 
     const double count = fmax(1, ceil(log2((double)cb_size(space, partners)) / log2(widest) - 1e-9));
     const double even = pow((double)cb_size(space, partners), 1 / count) * (1 - 1e-9);
     table.kind = count > 1 || table.row_count + 1 < cb_size(space, cb_set_of(&stage->digits)) ||
-                         (pass->roots == CB_ROOTS_TREE && schedule->problem->limbs == 1)
+                         (pass->roots != CB_ROOTS_TABLE && schedule->problem->limbs == 1)
                      ? CB_TABLE_SEEDS
                      : CB_TABLE_FACTORS;
     unsigned next = 0;
@@ -114,35 +115,15 @@ static cb_status add_twiddles(cb_schedule *schedule, cb_operation *stage)
     const cb_set constant = constant_partners(schedule, stage, partners, &table, weight);
     CB_EACH (d, stage->layout.reg)
         stage->exponent.of[d] = CB_HAS(constant, d) ? weight->of[d] * table.unit : 0;
-    const bool tree = schedule->mapping.passes[stage->pass].roots == CB_ROOTS_TREE;
-    for (unsigned row = 1; row < radix; row += tree ? row : 1)
-        table.rows[table.row_count++] = (uint8_t)row;
+    /* A recurrence restarts from the table every few steps, or its error would outgrow the bound. */
+    const unsigned roots = schedule->mapping.passes[stage->pass].roots;
+    for (unsigned row = 1; row < radix; row++)
+        if (roots == CB_ROOTS_TABLE || row == 1 ||
+            (roots == CB_ROOTS_TREE ? !(row & (row - 1)) : row % RECURRENCE_STEPS == 0))
+            table.rows[table.row_count++] = (uint8_t)row;
     return partners != constant || table.shifted
                ? add_factors(schedule, stage, partners & ~constant, table, weight)
                : CB_OK;
-}
-
-cb_status cb_add_stages(cb_schedule *schedule, unsigned pass, unsigned group, const cb_layout *layout)
-{
-    static const unsigned UNIT_RADIX[] = {
-        [CB_UNIT_RADIX2] = 2, [CB_UNIT_RADIX4] = 4, [CB_UNIT_RADIX8] = 8, [CB_UNIT_CODELET] = CB_MAX_BASE};
-    const cb_space *space = &schedule->space;
-    const cb_digits digits = cb_sorted(space->of_group[pass][group], NULL);
-    const unsigned most = UNIT_RADIX[cb_list_at(&schedule->mapping.passes[pass].unit, group)];
-    for (unsigned next = 0; next < digits.count;) {
-        cb_operation stage = {.kind = CB_STAGE, .layout = *layout, .pass = pass, .group = group};
-        const unsigned axis = space->axis[digits.at[next]];
-        unsigned radix = 1;
-        do {
-            radix *= space->size[digits.at[next]];
-            stage.digits.at[stage.digits.count++] = digits.at[next++];
-        } while (next < digits.count && space->axis[digits.at[next]] == axis &&
-                 radix * space->size[digits.at[next]] <= most);
-        if (cb_has_twiddles(schedule->problem))
-            CB_TRY(add_twiddles(schedule, &stage));
-        add(schedule, &stage);
-    }
-    return CB_OK;
 }
 
 void cb_add_shuffles(cb_schedule *schedule, const cb_layout *from, const cb_layout *to)
@@ -159,16 +140,30 @@ void cb_add_signs(cb_schedule *schedule, const cb_layout *layout)
     add(schedule, &(cb_operation){.kind = CB_SIGNS, .layout = *layout});
 }
 
-/* Its exponents are arbitrary, so each table holds the powers for some of their bits. */
-static void add_cross(cb_schedule *schedule, unsigned p, const cb_layout *layout)
+/* A table of the powers of root^step. */
+static unsigned add_powers(cb_schedule *schedule, uint64_t order, uint64_t step, uint64_t count)
+{
+    return cb_add_table(schedule, &(cb_table){.kind = CB_TABLE_SEEDS,
+                                              .order = order,
+                                              .unit = 1,
+                                              .term_count = 1,
+                                              .terms = {{count, step}},
+                                              .row_count = 1,
+                                              .rows = {1}});
+}
+
+/* The twiddles between two sets of digits of one axis, wherever the digits are. The exponents are arbitrary,
+ * so each table holds the powers for some of their bits. */
+static void add_cross(cb_schedule *schedule, unsigned p, const cb_layout *layout, cb_set earlier,
+                      cb_set later)
 {
     const cb_space *space = &schedule->space;
-    const unsigned last = 63 - (unsigned)__builtin_clzll(space->of_pass[p]), axis = space->axis[last];
-    const cb_set earlier = span_of(schedule, p) & space->of_axis[axis];
-    const cb_set later = space->transformed & space->of_axis[axis] & later_than(last);
-    if (!later)
+    if (!earlier || !later)
         return;
-    cb_operation cross = {.kind = CB_CROSS, .layout = *layout, .pass = p, .order = space->length[axis]};
+    cb_operation cross = {.kind = CB_CROSS,
+                          .layout = *layout,
+                          .pass = p,
+                          .order = space->length[space->axis[__builtin_ctzll(later)]]};
     for (unsigned d = 0; d < space->count; d++) {
         cross.exponent.of[d] = CB_HAS(earlier, d) ? space->out_index.of[d] : 0;
         cross.later.of[d] = CB_HAS(later, d) ? space->in_index.of[d] : 0;
@@ -176,51 +171,34 @@ static void add_cross(cb_schedule *schedule, unsigned p, const cb_layout *layout
     const unsigned bits = 64 - (unsigned)__builtin_clzll(cross.order - 1);
     const unsigned most = (unsigned)log2(fmin(schedule->mapping.passes[p].entries, GATHER_ENTRIES));
     const unsigned count = (bits + most - 1) / most, each = (bits + count - 1) / count;
-    for (; cross.table_count < count; cross.table_count++) {
-        cb_table table = {.kind = CB_TABLE_SEEDS,
-                          .order = cross.order,
-                          .unit = 1,
-                          .term_count = 1,
-                          .row_count = 1,
-                          .rows = {1}};
-        table.terms[0].size = (uint64_t)1 << each;
-        table.terms[0].exponent = (uint64_t)1 << each * cross.table_count;
-        cross.factors[cross.table_count].table = cb_add_table(schedule, &table);
-    }
+    for (; cross.table_count < count; cross.table_count++)
+        cross.factors[cross.table_count].table =
+            add_powers(schedule, cross.order, (uint64_t)1 << each * cross.table_count, (uint64_t)1 << each);
     add(schedule, &cross);
 }
 
 /* The norm's factor is  length^-power. */
 static long double norm_power(const cb_problem *problem)
 {
-    if (problem->op == CB_ZETA || problem->op == CB_MATRIX || problem->norm == CB_NORM_NONE)
+    if (problem->norm == CB_NORM_NONE)
         return 0;
     return problem->norm == CB_NORM_ORTHO ? 0.5L : (problem->norm == CB_NORM_BACKWARD) == problem->inverse;
 }
 
-/* f16 has so little range that each pass that narrows takes its share of the scale. Else the last takes all.
- */
-static bool scales(const cb_schedule *schedule, unsigned p)
-{
-    return p + 1 == schedule->mapping.pass_count ||
-           (schedule->problem->out.type == CB_F16 && schedule->mapping.passes[p].residence != CB_RS_CLUSTER);
-}
-
-static void add_scale(cb_schedule *schedule, unsigned p, const cb_layout *layout)
+/* Brings the scale up to the share of the stages of `done`. f16 has so little range that it needs its share
+ * each time that it narrows; other types take the whole at the end. */
+static void add_scale(cb_schedule *schedule, const cb_layout *layout, cb_set done)
 {
     const cb_problem *problem = schedule->problem;
-    long double scaled = 1, done = 1;
-    for (unsigned q = 0; q <= p; q++) {
-        done *= (long double)schedule->mapping.passes[q].wish.length;
-        scaled = q < p && scales(schedule, q) ? done : scaled;
-    }
+    const long double whole = (long double)cb_stage_length(problem),
+                      scaled = (long double)schedule->scaled_length;
+    schedule->scaled_length = cb_size(&schedule->space, done);
+    const long double reached = (long double)schedule->scaled_length;
     cb_operation scale = {
-        .kind = CB_SCALE, .layout = *layout, .constant = powl(done / scaled, -norm_power(problem))};
+        .kind = CB_SCALE, .layout = *layout, .constant = powl(reached / scaled, -norm_power(problem))};
     if (problem->scale != 1) {
-        const long double whole = log2l((long double)cb_stage_length(problem));
-        const bool last = p + 1 == schedule->mapping.pass_count;
-        scale.share_from = scaled > 1 ? (unsigned)(SHARES * log2l(scaled) / whole) : 0;
-        scale.share_to = last ? SHARES : (unsigned)(SHARES * log2l(done) / whole);
+        scale.share_from = scaled > 1 ? (unsigned)(SHARES * log2l(scaled) / log2l(whole)) : 0;
+        scale.share_to = reached == whole ? SHARES : (unsigned)(SHARES * log2l(reached) / log2l(whole));
     }
     if (scale.constant == 1 && scale.share_from == scale.share_to)
         return;
@@ -230,12 +208,86 @@ static void add_scale(cb_schedule *schedule, unsigned p, const cb_layout *layout
     add(schedule, &scale);
 }
 
-void cb_add_ending(cb_schedule *schedule, unsigned pass, const cb_layout *layout)
+static cb_set stages_before(const cb_space *space, unsigned pass, unsigned group)
 {
-    if (schedule->mapping.passes[pass].twist == CB_TWIST_CROSS)
-        add_cross(schedule, pass, layout);
-    if (scales(schedule, pass))
-        add_scale(schedule, pass, layout);
-    if (pass + 1 == schedule->mapping.pass_count && schedule->problem->limbs)
+    cb_set done = 0;
+    for (unsigned p = 0; p < pass; p++)
+        done |= space->of_pass[p];
+    for (unsigned g = 0; g < group; g++)
+        done |= space->of_group[pass][g];
+    return done;
+}
+
+/* Tensor cores and imported units compute a bare transform, so their twiddles come first, on their own. */
+static cb_status add_whole_unit(cb_schedule *schedule, cb_operation unit)
+{
+    const cb_space *space = &schedule->space;
+    const cb_set own = space->of_group[unit.pass][unit.group],
+                 axis = space->of_axis[space->axis[__builtin_ctzll(own)]];
+    const bool twiddled = cb_has_twiddles(schedule->problem);
+    if (twiddled && own & ~axis)
+        return cb_refuse("F: a group of mma or cufftdx must lie within one axis");
+    if (twiddled)
+        add_cross(schedule, unit.pass, &unit.layout, span_of(schedule, unit.pass) & axis & ((own & -own) - 1),
+                  own);
+    unit.digits = cb_sorted(own, NULL);
+    unit.order = cb_size(space, own);
+    if (unit.unit == CB_UNIT_CUFFTDX) {
+        unit.kind = CB_IMPORT;
+    } else {
+        if (cb_size(space, cb_set_of(&unit.layout.reg) & ~own) % 2)
+            return cb_refuse("F: mma needs an even Td, with Rd=register");
+        unit.kind = CB_PRODUCT;
+        if (twiddled)
+            unit.factors[unit.table_count++].table = add_powers(schedule, unit.order, 1, unit.order);
+    }
+    add(schedule, &unit);
+    return CB_OK;
+}
+
+cb_status cb_add_stages(cb_schedule *schedule, unsigned pass, unsigned group, const cb_layout *layout)
+{
+    const cb_space *space = &schedule->space;
+    const cb_digits digits = cb_sorted(space->of_group[pass][group], NULL);
+    const cb_unit unit = (cb_unit)schedule->mapping.passes[pass].unit.at[group];
+    const cb_operation blank = {
+        .kind = CB_STAGE, .layout = *layout, .pass = pass, .group = group, .unit = unit};
+    const unsigned most = unit == CB_UNIT_WARP     ? 2
+                          : unit < CB_UNIT_CODELET ? 2U << (unit - CB_UNIT_RADIX2)
+                                                   : CB_MAX_BASE;
+    if (schedule->problem->arith)
+        add_scale(schedule, layout, stages_before(space, pass, group + 1));
+    if (unit == CB_UNIT_MMA || unit == CB_UNIT_CUFFTDX)
+        return add_whole_unit(schedule, blank);
+    for (unsigned next = 0; next < digits.count;) {
+        cb_operation stage = blank;
+        const unsigned axis = space->axis[digits.at[next]];
+        unsigned radix = 1;
+        do {
+            radix *= space->size[digits.at[next]];
+            stage.digits.at[stage.digits.count++] = digits.at[next++];
+        } while (next < digits.count && space->axis[digits.at[next]] == axis &&
+                 radix * space->size[digits.at[next]] <= most);
+        if (cb_has_twiddles(schedule->problem))
+            CB_TRY(add_twiddles(schedule, &stage));
+        add(schedule, &stage);
+    }
+    return CB_OK;
+}
+
+void cb_add_ending(cb_schedule *schedule, unsigned p, const cb_layout *layout)
+{
+    const cb_problem *problem = schedule->problem;
+    const cb_space *space = &schedule->space;
+    const cb_pass *pass = &schedule->mapping.passes[p];
+    const cb_set done = stages_before(space, p + 1, 0);
+    const bool last = p + 1 == schedule->mapping.pass_count;
+    if (pass->twist == CB_TWIST_CROSS) {
+        const cb_set axis = space->of_axis[space->axis[63 - __builtin_clzll(done)]];
+        add_cross(schedule, p, layout, span_of(schedule, p) & axis, space->transformed & axis & ~done);
+    }
+    if (!problem->arith && (last || (problem->out.type == CB_F16 && pass->residence != CB_RS_CLUSTER)))
+        add_scale(schedule, layout, done);
+    if (last && problem->limbs)
         add(schedule, &(cb_operation){.kind = CB_CANONICAL, .layout = *layout});
 }

@@ -62,15 +62,10 @@ static void set_layout(lua_State *lua, const cb_layout *layout)
     lua_setfield(lua, -2, "layout");
 }
 
-static unsigned word_bytes(const cb_schedule *schedule)
-{
-    return schedule->value_bytes / (schedule->problem->op == CB_FFT ? 2 : 1);
-}
-
 /* Lua would print too few digits, and obey the locale. */
 static void push_real(lua_State *lua, const cb_schedule *schedule, long double value)
 {
-    const bool single = word_bytes(schedule) == sizeof(float);
+    const bool single = cb_word_bytes(schedule->problem) == sizeof(float);
     cb_buffer buffer = {0};
     char text[48] = "";
     cb_print_real(&buffer, single ? (double)(float)value : (double)value, single ? 9 : 17);
@@ -132,12 +127,14 @@ static void set_ring(lua_State *lua, const cb_brief *brief)
     lua_newtable(lua);
     set_text(lua, "name",
              problem->limbs                       ? "modular"
-             : problem->op == CB_FFT              ? "complex"
+             : problem->op == CB_FFT              ? (problem->arith ? "half" : "complex")
              : cb_type_is_float(problem->in.type) ? "real"
                                                   : "wrapping");
-    set_integer(lua, "word_bytes", word_bytes(brief->schedule));
+    set_integer(lua, "word_bytes", cb_word_bytes(problem));
     set_flag(lua, "inverse", problem->inverse);
     set_text(lua, "reduction", REDUCTIONS[brief->schedule->mapping.passes[0].reduction]);
+    set_text(lua, "half", (const char *[]){NULL, "all", "state", "products"}[problem->arith]);
+    set_flag(lua, "gauss", brief->schedule->mapping.passes[0].multiply == CB_MULTIPLY_GAUSS);
     set_integer(lua, "bits", largest_modulus_bits(problem));
     if (problem->limbs == 1) {
         _Alignas(32) char bytes[4 * sizeof(cb_u256)];
@@ -212,13 +209,18 @@ static void set_tables(lua_State *lua, const cb_schedule *schedule)
 
 static void push_operation(lua_State *lua, const cb_schedule *schedule, const cb_operation *operation)
 {
-    static const char *const KINDS[] = {"stage", "shuffle", "cross", "scale", "signs", "canonical"};
+    static const char *const KINDS[] = {"stage",  "shuffle", "cross", "product",
+                                        "import", "scale",   "signs", "canonical"};
+    static const char *const UNITS[CB_UNIT_CUFFTDX + 1] = {
+        [CB_UNIT_SPLIT] = "split", [CB_UNIT_WARP] = "warp", [CB_UNIT_BLOCK] = "block"};
     lua_newtable(lua);
     set_text(lua, "kind", KINDS[operation->kind]);
     set_layout(lua, &operation->layout);
     set_integer(lua, "group", operation->group + 1);
     set_digits(lua, "digits", &operation->digits);
     set_integer(lua, "order", operation->order);
+    set_text(lua, "unit", UNITS[operation->unit]);
+    set_flag(lua, "recurrence", schedule->mapping.passes[operation->pass].roots == CB_ROOTS_RECURRENCE);
     set_flag(lua, "after", operation->after);
     set_form(lua, "exponent", &operation->exponent, ~(cb_set)0);
     set_form(lua, "later", &operation->later, ~(cb_set)0);
@@ -254,7 +256,8 @@ static void set_memory(lua_State *lua, const cb_schedule *schedule, const cb_ste
     const cb_memory *memory = &step->memory;
     lua_newtable(lua);
     set_text(lua, "array", ARRAYS[memory->array]);
-    set_text(lua, "type", cb_type_name(memory->type));
+    const bool as_stored = cb_element_bytes(schedule->problem, memory->type) == schedule->value_bytes;
+    set_text(lua, "type", as_stored ? NULL : cb_type_name(memory->type));
     set_text(lua, "cache", cache_of(schedule, step));
     set_integer(lua, "bytes", cb_element_bytes(schedule->problem, memory->type));
     set_integer(lua, "start",
@@ -274,12 +277,13 @@ static void set_memory(lua_State *lua, const cb_schedule *schedule, const cb_ste
 
 static void push_step(lua_State *lua, const cb_schedule *schedule, const cb_step *step)
 {
-    static const char *const KINDS[] = {"load",       "fetch",      "warm",         "store",
-                                        "compute",    "write",      "send",         "read",
-                                        "sync_warp",  "sync_block", "finish_reads", "open",
-                                        "await_open", "await_data", "await_slot",   "free_slot"};
+    static const char *const KINDS[] = {
+        "load",       "fetch",     "warm",        "store",        "compute",    "write",      "send",
+        "read",       "sync_warp", "sync_block",  "finish_reads", "open",       "await_open", "await_data",
+        "await_slot", "free_slot", "await_empty", "mark_full",    "await_full", "mark_empty"};
     lua_newtable(lua);
     set_text(lua, "kind", KINDS[step->kind]);
+    set_integer(lua, "role", step->role);
     if (step->kind > CB_READ)
         return;
     set_layout(lua, &step->layout);
@@ -340,7 +344,8 @@ static void push_kernel(lua_State *lua, const cb_schedule *schedule, const cb_ke
     set_integer(lua, "chunk", cb_size(&schedule->space, kernel->chunk));
     set_integer(lua, "group", kernel->group);
     set_integer(lua, "ranks", kernel->ranks);
-    set_integer(lua, "threads", kernel->threads);
+    set_integer(lua, "roles", kernel->roles);
+    set_integer(lua, "threads", kernel->threads / kernel->roles);
     set_integer(lua, "blocks",
                 cb_reside(&schedule->profile->limits, kernel->threads, pass->registers, 0).blocks);
     set_integer(lua, "values", kernel->values);
@@ -390,6 +395,8 @@ void cb_push_brief(lua_State *lua, const cb_brief *brief)
     set_flag(lua, "inverse", problem->inverse);
     set_flag(lua, "superset", problem->superset);
     set_flag(lua, "signs", problem->signs);
+    set_integer(lua, "arch", schedule->profile->limits.arch);
+    set_text(lua, "operand", problem->op == CB_WHT && problem->in.type == CB_BF16 ? "bf16" : "f16");
     set_integer(lua, "limbs", problem->limbs);
     set_integer(lua, "modulus_table", schedule->modulus_table + 1);
     set_integer(lua, "batch_rank", problem->batch_rank);

@@ -1,4 +1,5 @@
 /* Ranks seeds of every structure, then climbs from the best while the model improves. */
+#include "family.h"
 #include "lowering.h"
 #include "model.h"
 #include "search.h"
@@ -141,6 +142,8 @@ static void search(cb_pool *pool)
 cb_status cb_rank(const cb_descriptor *request, const cb_profile *profile, size_t most, cb_candidates *ranked)
 {
     CB_TRY(cb_check_length(&request->problem));
+    if (*request->problem.family)
+        return cb_rank_family(request, profile, most, ranked);
     cb_pool *pool = new_pool(&request->problem, profile, &request->mapping);
     if (!pool)
         return cb_out_of_memory();
@@ -165,7 +168,8 @@ cb_status cb_neighbours(const cb_descriptor *point, const cb_profile *profile, c
     if (!pool->entries.size)
         return finish(pool, cb_fail(cb_or(pool->refusal, CB_ERROR_MEMORY), "%s", pool->reason));
     const cb_mapping origin = pool->schedule.mapping;
-    cb_offer_moves(pool, &origin);
+    if (!*point->problem.family) /* a move could leave the family */
+        cb_offer_moves(pool, &origin);
     /* The point itself was there only so that no move returns to it. */
     pool->entries.size -= sizeof(entry);
     memmove(pool->entries.data, pool->entries.data + sizeof(entry), pool->entries.size);

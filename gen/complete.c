@@ -6,10 +6,17 @@
 
 enum { LARGEST_RADIX = 64 };
 
-unsigned cb_value_bytes(const cb_problem *problem)
+unsigned cb_word_bytes(const cb_problem *problem)
 {
     const cb_type type = problem->in.type;
-    return cb_element_bytes(problem, type == CB_F16 || type == CB_BF16 ? CB_F32 : type);
+    return cb_element_bytes(problem, type == CB_F16 || type == CB_BF16 ? CB_F32 : type) /
+           (problem->op == CB_FFT ? 2 : 1);
+}
+
+unsigned cb_value_bytes(const cb_problem *problem)
+{
+    const bool packed = problem->arith == CB_ARITH_HALF || problem->arith == CB_ARITH_HALF_STATE;
+    return cb_word_bytes(problem) * (problem->op == CB_FFT && !packed ? 2 : 1);
 }
 
 static uint64_t power(uint64_t base, unsigned exponent)
@@ -47,7 +54,13 @@ static bool split_within(const cb_problem *problem, uint64_t done, uint64_t leng
 bool cb_split(const cb_problem *problem, uint64_t done, uint64_t length, unsigned count, uint64_t most,
               uint64_t *parts)
 {
-    for (uint64_t bound = 2; bound < most; bound += bound / 4 + 1)
+    /* No bound below the largest prime can work, and finding that out by search takes exponential time. */
+    uint64_t prime = length;
+    while (cb_least_factor(prime) < prime)
+        prime /= cb_least_factor(prime);
+    if (prime > most)
+        return false;
+    for (uint64_t bound = prime < 2 ? 2 : prime; bound < most; bound += bound / 4 + 1)
         if (split_within(problem, done, length, count, bound, parts))
             return true;
     return split_within(problem, done, length, count, most, parts);
@@ -92,6 +105,9 @@ static void repeat_radix(cb_pass *pass, uint64_t length)
 static cb_status complete_radices(cb_pass *pass, const cb_problem *problem, uint64_t done)
 {
     const uint64_t left = cb_stage_length(problem) / done;
+    const bool imported = pass->unit.at[0] == CB_UNIT_CUFFTDX;
+    if (pass->radix.count == 0 && cb_unit_radix(problem, pass))
+        pass->radix = (cb_list){1, {cb_unit_radix(problem, pass)}};
     if (pass->radix.count == 0)
         CB_TRY(choose_radices(pass, problem, done));
     else if (pass->radix.count == 1)
@@ -109,7 +125,7 @@ static cb_status complete_radices(cb_pass *pass, const cb_problem *problem, uint
         if (left % length != 0 || !fits || (radix == 1 && left * done > 1))
             return cb_refuse("Us: radix %u does not fit the length of %" PRIu64 " that is left", radix,
                              left / (length / radix));
-        if (radix > LARGEST_RADIX && radix != problem->base)
+        if (radix > LARGEST_RADIX && radix != problem->base && !imported)
             return cb_refuse("Us: radix %u is above the limit of %d", radix, LARGEST_RADIX);
     }
     if (!cb_can_cut(problem, done * length))
@@ -118,7 +134,7 @@ static cb_status complete_radices(cb_pass *pass, const cb_problem *problem, uint
     return CB_OK;
 }
 
-static cb_status spread(const char *name, cb_list *list, unsigned count, unsigned otherwise)
+cb_status cb_spread_list(const char *name, cb_list *list, unsigned count, unsigned otherwise)
 {
     if (list->count > 1 && list->count != count)
         return cb_refuse("%s has %u entries, but needs 1 or %u", name, list->count, count);
@@ -141,14 +157,8 @@ static cb_status complete_realisation(cb_pass *pass, const cb_pass *first, const
                                       bool last)
 {
     const bool twiddles = cb_has_twiddles(problem), modular = problem->limbs > 0;
-    if (twiddles)
-        CB_TRY(spread("F: the unit", &pass->unit, pass->groups, CB_UNIT_RADIX2));
-    else if (pass->unit.count > 1 || (pass->unit.count && pass->unit.at[0] != CB_UNIT_CODELET))
-        return cb_refuse("F: %s has no twiddles, so its only unit is codelet", cb_operator_name(problem->op));
-    else
-        pass->unit = (cb_list){1, {CB_UNIT_CODELET}};
     CB_TRY(settle(&pass->roots, twiddles, modular ? CB_ROOTS_TABLE : CB_ROOTS_TREE,
-                  "F: table and tree need an operator with twiddles"));
+                  "F: table, tree and recurrence need an operator with twiddles"));
     CB_TRY(settle(&pass->entries, twiddles, modular ? (4U << 20) / cb_value_bytes(problem) : 1024,
                   "F: entries needs an operator with twiddles"));
     CB_TRY(settle(&pass->twist, twiddles && !last, CB_TWIST_MERGED,
@@ -156,10 +166,13 @@ static cb_status complete_realisation(cb_pass *pass, const cb_pass *first, const
     CB_TRY(settle(&pass->reduction, modular,
                   modular ? cb_or(first->reduction, cb_reduction_default(problem)) : 0,
                   "F: a reduction needs a modulus"));
+    CB_TRY(settle(
+        &pass->multiply, problem->op == CB_FFT && (!problem->arith || problem->arith == CB_ARITH_HALF_STATE),
+        cb_or(first->multiply, CB_MULTIPLY_FOUR), "F: mul4 and gauss need an fft with f32 or f64 products"));
     if (twiddles && pass->entries < LARGEST_RADIX)
         return cb_refuse("F: entries must be at least %d", LARGEST_RADIX);
-    if (pass->reduction != first->reduction)
-        return cb_refuse("F: all passes must use one reduction");
+    if (pass->reduction != first->reduction || pass->multiply != first->multiply)
+        return cb_refuse("F: all passes must multiply and reduce in one way");
     return modular ? cb_reduction_check(problem, (cb_reduction)pass->reduction) : CB_OK;
 }
 
@@ -176,7 +189,10 @@ static cb_status complete_boundary(cb_pass *pass, const cb_problem *problem, con
     const unsigned order = l2 && moves && problem->in_place ? CB_ORDER_RING
                            : moves || cluster               ? CB_ORDER_REORDER
                                                             : CB_ORDER_INPLACE;
-    CB_TRY(settle(&pass->order, !last, order, "L: inplace, reorder and ring need a next pass"));
+    const bool stockham = pass->order == CB_ORDER_STOCKHAM;
+    if (stockham && (!cb_has_twiddles(problem) || problem->in.bitrev || problem->out.bitrev))
+        return cb_refuse("L: stockham sorts an fft or ntt from natural order to natural order");
+    CB_TRY(settle(&pass->order, !last || stockham, order, "L: inplace, reorder and ring need a next pass"));
     if (pass->order == CB_ORDER_RING && !l2)
         return cb_refuse("L: ring needs Rs=l2");
     if (cluster && pass->order != CB_ORDER_REORDER)
@@ -191,9 +207,18 @@ static cb_status complete_turns(cb_pass *pass, const cb_pass *joined)
 {
     pass->prefetch = cb_or(pass->prefetch, CB_RB_NONE);
     const bool holds_next = pass->prefetch != CB_RB_NONE && pass->prefetch != CB_RB_L2;
-    pass->turns = cb_or(pass->turns, joined ? joined->turns : holds_next ? 1024 : 1);
-    if (joined && pass->residence != CB_RS_GLOBAL)
-        return cb_refuse("Rs: a launch joins at most two passes");
+    const bool queued = cb_is_queued(pass);
+    pass->turns = cb_or(pass->turns, joined ? joined->turns : holds_next || queued ? 1024 : 1);
+    if (joined && pass->residence != CB_RS_GLOBAL && pass->residence != joined->residence)
+        return cb_refuse("Rs: a launch joins its passes in one way, by cluster or by l2");
+    if (joined && pass->residence != CB_RS_GLOBAL &&
+        (pass->order == CB_ORDER_RING || joined->order == CB_ORDER_RING))
+        return cb_refuse("L: a ring joins only two passes");
+    if (joined && pass->residence == CB_RS_CLUSTER && pass->arrival != joined->arrival)
+        return cb_refuse("L: counted or barrier must be as in the pass before, which shares the launch");
+    if (queued &&
+        (joined || pass->residence != CB_RS_GLOBAL || holds_next || pass->fold_home == CB_RD_SHARED))
+        return cb_refuse("Hs=queue needs a launch of its own, with Rs=global, Rd=register and Rb=none or l2");
     if (joined && pass->turns != joined->turns)
         return cb_refuse("Tb must be that of the pass before, which shares the launch");
     if (joined && pass->prefetch != CB_RB_NONE)
@@ -209,9 +234,14 @@ static cb_status complete_turns(cb_pass *pass, const cb_pass *joined)
 
 static cb_status complete_movement(cb_pass *pass, const cb_pass *joined)
 {
-    if (pass->groups == 1 && pass->handoff.at[0] == CB_HS_SHUFFLE)
-        return cb_refuse("Hs=shuffle: a pass of one group has no handoff");
-    CB_TRY(spread("Hs", &pass->handoff, cb_or(pass->groups - 1, 1), CB_HS_SHARED));
+    if (pass->groups == 1 && (pass->handoff.at[0] == CB_HS_SHUFFLE || pass->handoff.at[0] == CB_HS_QUEUE))
+        return cb_refuse("Hs: a pass of one group has no handoff");
+    CB_TRY(cb_spread_list("Hs", &pass->handoff, cb_or(pass->groups - 1, 1), CB_HS_SHARED));
+    for (unsigned h = 0; h < pass->handoff.count; h++)
+        if (cb_is_queued(pass) && pass->handoff.at[h] != CB_HS_QUEUE && pass->handoff.at[h] != CB_HS_SHUFFLE)
+            return cb_refuse("Hs: warps that pass tiles through a queue can otherwise only shuffle");
+    if (pass->groups == 1)
+        pass->handoff.at[0] = CB_HS_SHARED;
     pass->fold_home = cb_or(pass->fold_home, CB_RD_REGISTER);
     pass->banks = cb_or(pass->banks, CB_BANKS_PAD);
     pass->caching =
@@ -235,6 +265,7 @@ cb_status cb_complete(cb_mapping *mapping, const cb_problem *problem, const cb_p
         status = status ? status : complete_movement(pass, joined ? pass - 1 : NULL);
         status = status ? status : complete_boundary(pass, problem, profile, last);
         status = status ? status : complete_turns(pass, joined ? pass - 1 : NULL);
+        status = status ? status : cb_complete_units(pass, problem, profile);
         status = status ? status : complete_realisation(pass, mapping->passes, problem, last);
         if (status != CB_OK) {
             cb_prefix_error("pass %u", p + 1);

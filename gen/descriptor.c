@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { FORMAT_VERSION = 1, MAX_TEXT_BYTES = 16 << 20, MAX_STAGES_A_GROUP = 8, MAX_WORDS = 16 };
+enum { FORMAT_VERSION = 1, MAX_TEXT_BYTES = 16 << 20, MAX_STAGES_A_GROUP = 15, MAX_WORDS = 32 };
 
 typedef enum key { US, RADIX, TS, UD, TD, UB, TB, HS, RS, RD, RB, L, F, Q, KEY_COUNT } key;
 
@@ -21,7 +21,7 @@ typedef struct field {
     key key;
     bool list;
     size_t offset;
-    const char *words[5];
+    const char *words[9];
     const char *label;
     unsigned most;
 } field;
@@ -33,21 +33,23 @@ static const field FIELDS[] = {
     {TD, true, AT(folds), .most = 256},
     {UB, false, AT(columns), .most = 1 << 16},
     {TB, false, AT(turns), .most = 1 << 20},
-    {HS, true, AT(handoff), .words = {"shuffle", "shared"}},
+    {HS, true, AT(handoff), .words = {"shuffle", "shared", "queue", "nearest"}},
     {RS, false, AT(residence), .words = {"cluster", "l2", "global"}},
     {RD, false, AT(fold_home), .words = {"register", "shared"}},
     {RB, false, AT(prefetch), .words = {"none", "register", "shared", "late", "l2"}},
     {L, false, AT(banks), .words = {"pad", "xor", "none"}},
-    {L, false, AT(order), .words = {"inplace", "reorder", "ring"}},
+    {L, false, AT(order), .words = {"inplace", "reorder", "ring", "stockham"}},
     {L, false, AT(caching), .words = {"stream", "keep"}},
     {L, false, AT(arrival), .words = {"counted", "barrier"}},
     {L, false, AT(vector), .label = "vector", .most = 16},
     {L, false, AT(run), .label = "run", .most = 512},
     {L, false, AT(lag), .label = "lag", .most = 1 << 16},
     {L, false, AT(ahead), .label = "ahead", .most = 1 << 16},
-    {F, true, AT(unit), .words = {"radix2", "radix4", "radix8", "codelet"}},
-    {F, false, AT(roots), .words = {"table", "tree"}},
+    {F, true, AT(unit),
+     .words = {"radix2", "radix4", "radix8", "codelet", "split", "warp", "mma", "block", "cufftdx"}},
+    {F, false, AT(roots), .words = {"table", "tree", "recurrence"}},
     {F, false, AT(twist), .words = {"cross", "merged"}},
+    {F, false, AT(multiply), .words = {"mul4", "gauss"}},
     {F, false, AT(reduction), .words = {"shoup", "barrett", "montgomery", "solinas"}},
     {F, false, AT(entries), .label = "entries", .most = 1 << 24},
     {F, false, AT(registers), .label = "regs", .most = 255},
@@ -115,7 +117,8 @@ static cb_status set_by_word(cb_pass *pass, key k, cb_span item)
 static cb_status set_radix(cb_pass *pass, key k, cb_span item)
 {
     uint64_t value = 0;
-    CB_TRY(cb_parse_count(KEYS[k], item, k == RADIX, k == US ? MAX_STAGES_A_GROUP : CB_MAX_BASE, &value));
+    CB_TRY(cb_parse_count(KEYS[k], item, k == RADIX, k == US ? MAX_STAGES_A_GROUP : 1 << MAX_STAGES_A_GROUP,
+                          &value));
     return append(KEYS[k], &pass->radix, k == US ? 1U << value : (unsigned)value);
 }
 
@@ -152,15 +155,13 @@ static cb_status set_item(cb_pass *pass, key k, cb_span item)
         return set_radix(pass, k, item);
     if (k == L || k == F)
         return set_by_word(pass, k, item);
-    if (k == HS && cb_span_is(item, "queue"))
-        return cb_refuse("Hs=queue is not supported: use shuffle or shared");
     const field *f = FIELDS;
     while (f->key != k)
         f++;
     return set_field(pass, f, item);
 }
 
-static cb_status parse_pass(cb_mapping *mapping, cb_span line)
+cb_status cb_pass_parse(cb_mapping *mapping, cb_span line)
 {
     cb_span values[KEY_COUNT], item;
     CB_TRY(cb_take_values(line, KEYS, KEY_COUNT, values));
@@ -195,7 +196,7 @@ static cb_status parse_line(cb_descriptor *descriptor, cb_span line, bool *has_p
     cb_span rest = line;
     const cb_span head = cb_take_head(&rest);
     if (cb_span_is(head, "pass"))
-        return *has_problem ? parse_pass(&descriptor->mapping, rest)
+        return *has_problem ? cb_pass_parse(&descriptor->mapping, rest)
                             : (cb_status)cb_refuse("the problem must come before the first pass");
     if (*has_problem)
         return cb_refuse("expected 'pass', found '%.*s': a descriptor holds one problem", CB_SPAN(head));

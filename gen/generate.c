@@ -44,7 +44,7 @@ static void add_launches(cb_recipe *recipe, const cb_schedule *schedule, const c
             .cluster = through_l2 ? 1 : kernel->ranks,
             .group = kernel->group,
             .tiles = (uint32_t)(cb_size(&schedule->space, cb_set_of(&kernel->outer)) *
-                                (through_l2 ? 2 * kernel->ranks : 1)),
+                                (through_l2 ? kernel->pass_count * kernel->ranks : 1)),
             .turns = schedule->mapping.passes[kernel->first_pass].turns,
             .clear_bytes = through_l2 ? (uint32_t)schedule->counter_bytes : 0,
         };

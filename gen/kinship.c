@@ -33,9 +33,9 @@ static bool same_moves(const cb_problem *a, const cb_problem *b)
 {
     return family(a->op) == family(b->op) && a->rank == b->rank &&
            memcmp(a->n, b->n, a->rank * sizeof *a->n) == 0 && a->input_length == b->input_length &&
-           a->base == b->base && a->skipped_stages == b->skipped_stages &&
-           modulus_bits(a) == modulus_bits(b) && same_side(a, &a->in, b, &b->in) &&
-           same_side(a, &a->out, b, &b->out);
+           a->arith == b->arith && strcmp(a->family, b->family) == 0 && a->base == b->base &&
+           a->skipped_stages == b->skipped_stages && modulus_bits(a) == modulus_bits(b) &&
+           same_side(a, &a->in, b, &b->in) && same_side(a, &a->out, b, &b->out);
 }
 
 static bool same_shape(const cb_problem *a, const cb_problem *b)

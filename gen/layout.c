@@ -77,12 +77,18 @@ static cb_digits fold_order(const router *r, const cb_memory *memory, cb_set amo
     return order;
 }
 
+/* The values that a thread holds for one unit. */
+static unsigned unit_values(const cb_pass *pass, unsigned g)
+{
+    return pass->radix.at[g] / cb_unit_spread(pass, g);
+}
+
 /* The values that a thread should hold, from whichever of Td, Ud and the wish is there. */
 static uint64_t values_wanted(const cb_pass *pass)
 {
     unsigned largest = 1;
     for (unsigned g = 0; g < pass->groups; g++)
-        largest = pass->radix.at[g] > largest ? pass->radix.at[g] : largest;
+        largest = unit_values(pass, g) > largest ? unit_values(pass, g) : largest;
     if (pass->folds.count)
         return (uint64_t)largest * pass->folds.at[0];
     if (pass->width && (pass->width > 1 || pass->wish.length > pass->wish.values))
@@ -99,19 +105,21 @@ static cb_status complete_folds(const router *r)
     const uint64_t values = given > 1 ? 0 : values_wanted(pass);
     unsigned width = 1;
     for (unsigned g = 0; g < pass->groups; g++) {
-        const unsigned radix = pass->radix.at[g];
-        const uint64_t available = cb_size(r->space, r->phase->tile & r->foldable & ~r->groups[g]);
+        const unsigned each = unit_values(pass, g);
+        const cb_set among =
+            pass->unit.at[g] == CB_UNIT_CUFFTDX ? r->groups[g] : r->phase->tile & r->foldable & ~r->groups[g];
+        const uint64_t available = cb_size(r->space, among);
+        const bool even = values && values % each == 0;
         /* A quarter more than wanted lets radices that do not divide each other come out nearly even. */
-        uint64_t folds = given > 1 ? pass->folds.at[g] : cb_or((unsigned)((values + values / 4) / radix), 1);
-        if (given <= 1 && values && values % radix == 0)
-            folds = values / radix;
-        if (available % folds != 0 && (given > 1 || (given && values % radix == 0)))
+        uint64_t folds = given > 1 ? pass->folds.at[g]
+                                   : cb_or((unsigned)((even ? values : values + values / 4) / each), 1);
+        if (available % folds != 0 && (given > 1 || (given && even)))
             return cb_refuse("Td=%" PRIu64 " does not divide the %" PRIu64 " units that a thread could take",
                              folds, available);
         while (available % folds != 0)
             folds--;
         pass->folds.at[g] = (unsigned)folds;
-        const uint64_t threads = pass->wish.length / (radix * folds);
+        const uint64_t threads = pass->wish.length / (each * folds);
         width = threads > width ? (unsigned)threads : width;
     }
     pass->folds.count = pass->groups;
@@ -133,11 +141,11 @@ static cb_set held(const cb_layout *layout)
     return cb_set_of(&layout->reg) | cb_set_of(&layout->loop);
 }
 
-/* Lanes run along memory. */
-static cb_layout facing(const router *r, const cb_memory *memory, cb_set own, uint64_t folds)
+/* Lanes run along memory. The digits of `across` belong to a unit, but stay among the threads. */
+static cb_layout facing(const router *r, const cb_memory *memory, cb_set own, cb_set across, uint64_t folds)
 {
     const cb_digits order = fold_order(r, memory, r->phase->tile & ~own);
-    cb_layout layout = with_registers(r, own, cb_take(r->space, &order, folds), own != 0);
+    cb_layout layout = with_registers(r, own & ~across, cb_take(r->space, &order, folds), own != 0);
     layout.thread = cb_sorted(r->phase->tile & ~held(&layout), &memory->nominal);
     return layout;
 }
@@ -167,23 +175,50 @@ static bool shuffled(const router *r, unsigned g)
     return g > 0 && g < r->pass->groups && r->pass->handoff.at[g - 1] == CB_HS_SHUFFLE;
 }
 
-/* Makes lanes of the digits that the next groups will fetch by shuffles. */
-static cb_status gather_partners(const router *r, cb_layout *layout, unsigned g)
+/* Makes lanes of `partners`, or the very first lanes, and keeps the rest of the order. */
+static cb_status gather(const router *r, cb_layout *layout, cb_set partners, bool first, const char *field)
+{
+    const uint64_t lanes = cb_size(r->space, partners);
+    if (CB_WARP % lanes != 0)
+        return cb_refuse("%s: %" PRIu64 " partners do not share a warp of 32", field, lanes);
+    cb_digits others = {0}, order = {0};
+    cb_extend(&others, &layout->thread, ~partners);
+    cb_extend(&order, &layout->thread, first ? partners : 0);
+    cb_extend(&order, &layout->thread, partners | cb_take(r->space, &others, CB_WARP / lanes));
+    if (cb_size(r->space, cb_set_of(&order)) != CB_WARP)
+        return cb_refuse("%s needs whole warps: raise Ub", field);
+    cb_extend(&order, &others, ~(cb_set)0);
+    layout->thread = order;
+    return CB_OK;
+}
+
+/* Hs=nearest becomes a shuffle for as long as one would work. */
+static void resolve_nearest(const router *r, const cb_layout *layout, unsigned g)
+{
+    cb_pass *pass = r->pass;
+    const uint64_t values = cb_size(r->space, held(layout)),
+                   threads = cb_size(r->space, cb_set_of(&layout->thread));
+    bool near = threads % CB_WARP == 0 && !(values & (values - 1)) && pass->fold_home == CB_RD_REGISTER &&
+                pass->unit.at[g] < CB_UNIT_WARP;
+    cb_set partners = 0;
+    while (++g < pass->groups && pass->handoff.at[g - 1] != CB_HS_SHARED) {
+        partners |= r->groups[g] & ~held(layout);
+        near &= CB_WARP % cb_size(r->space, partners) == 0 &&
+                pass->radix.at[g] * pass->folds.at[g] == values && pass->unit.at[g] < CB_UNIT_WARP;
+        if (pass->handoff.at[g - 1] == CB_HS_NEAREST)
+            pass->handoff.at[g - 1] = near ? CB_HS_SHUFFLE : CB_HS_SHARED;
+        if (!shuffled(r, g))
+            break;
+    }
+}
+
+/* The digits that the next groups will fetch by shuffles. */
+static cb_set shuffle_partners(const router *r, const cb_layout *layout, unsigned g)
 {
     cb_set partners = 0;
     while (shuffled(r, ++g))
         partners |= r->groups[g] & ~held(layout);
-    const uint64_t lanes = cb_size(r->space, partners);
-    if (CB_WARP % lanes != 0)
-        return cb_refuse("Hs=shuffle: %" PRIu64 " partners do not share a warp of 32", lanes);
-    cb_digits others = {0}, order = {0};
-    cb_extend(&others, &layout->thread, ~partners);
-    cb_extend(&order, &layout->thread, partners | cb_take(r->space, &others, CB_WARP / lanes));
-    if (cb_size(r->space, cb_set_of(&order)) != CB_WARP)
-        return cb_refuse("Hs=shuffle needs whole warps: raise Ub");
-    cb_extend(&order, &others, ~(cb_set)0);
-    layout->thread = order;
-    return CB_OK;
+    return partners;
 }
 
 static cb_status check_shuffle(const router *r, const cb_layout *from, const cb_layout *to)
@@ -207,8 +242,48 @@ static bool staging(const router *r, const cb_layout *layout, const cb_memory *m
     const uint64_t run = cb_run_bytes(r->schedule, layout, memory, r->pass->vector);
     if (run >= r->pass->run)
         return false;
-    *staged = facing(r, memory, 0, cb_size(r->space, held(layout)));
+    *staged = facing(r, memory, 0, 0, cb_size(r->space, held(layout)));
     return cb_run_bytes(r->schedule, staged, memory, r->pass->vector) > run;
+}
+
+/* An imported FFT has element  thread + register * threads  of its input, and then of its output. */
+static cb_layout imported(const router *r, const cb_form *index)
+{
+    const cb_digits rising = cb_sorted(r->groups[0], index), falling = cb_reversed(&rising);
+    const cb_set top = cb_take(r->space, &falling, r->pass->folds.at[0]);
+    return (cb_layout){.reg = cb_sorted(top, index), .thread = cb_sorted(r->groups[0] & ~top, index)};
+}
+
+/* The first and last groups face memory, and so do those between if each must see a sorted array. */
+static cb_status lay_out(const router *r, unsigned g, bool receives, cb_layout *layout)
+{
+    const cb_layout before = *layout;
+    const unsigned unit = r->pass->unit.at[g];
+    const bool last = g + 1 == r->pass->groups;
+    if (shuffled(r, g)) {
+        *layout = following(r, &before, g);
+        return check_shuffle(r, &before, layout);
+    }
+    cb_memory sorted;
+    const cb_memory *memory = last && (g || receives) ? &r->phase->target : &r->phase->source;
+    if (g && !last && r->pass->order == CB_ORDER_STOCKHAM) {
+        const cb_form position = cb_stockham_positions(r->space, (r->groups[g] & -r->groups[g]) - 1);
+        sorted = cb_memory_of(r->schedule, CB_ARRAY_OUT, &position);
+        memory = &sorted;
+    }
+    const cb_digits own = cb_sorted(r->groups[g], &memory->nominal);
+    const cb_set across = cb_take(r->space, &own, cb_unit_spread(r->pass, g));
+    if (unit == CB_UNIT_CUFFTDX)
+        *layout = imported(r, &r->space->in_index);
+    else if (g && !last && !across && memory != &sorted)
+        *layout = following(r, &before, g);
+    else
+        *layout = facing(r, memory, r->groups[g], across, r->pass->folds.at[g]);
+    if (unit == CB_UNIT_WARP || unit == CB_UNIT_MMA)
+        CB_TRY(gather(r, layout, across, unit == CB_UNIT_MMA, "F: the unit"));
+    resolve_nearest(r, layout, g);
+    return shuffled(r, g + 1) ? gather(r, layout, shuffle_partners(r, layout, g), false, "Hs=shuffle")
+                              : CB_OK;
 }
 
 cb_status cb_route_pass(cb_schedule *schedule, const cb_kernel_plan *kernel, unsigned p, cb_route *route)
@@ -225,28 +300,19 @@ cb_status cb_route_pass(cb_schedule *schedule, const cb_kernel_plan *kernel, uns
     CB_TRY(complete_folds(&r));
 
     const bool receives = kernel->join == CB_RS_CLUSTER && p != kernel->first_pass;
-    const bool sends = kernel->join == CB_RS_CLUSTER && !receives;
     cb_layout layout = {0}, staged;
     route->count = 0;
     for (unsigned g = 0; g < r.pass->groups; g++) {
-        const cb_layout before = layout;
-        const bool last = g + 1 == r.pass->groups;
-        if (g == 0)
-            layout = facing(&r, last && receives ? &r.phase->target : &r.phase->source, r.groups[0],
-                            r.pass->folds.at[0]);
-        else if (last && !shuffled(&r, g))
-            layout = facing(&r, &r.phase->target, r.groups[g], r.pass->folds.at[g]);
-        else
-            layout = following(&r, &before, g);
-        if (shuffled(&r, g))
-            CB_TRY(check_shuffle(&r, &before, &layout));
-        else if (shuffled(&r, g + 1))
-            CB_TRY(gather_partners(&r, &layout, g));
+        CB_TRY(lay_out(&r, g, receives, &layout));
         if (g == 0 && !receives && staging(&r, &layout, &r.phase->source, &staged))
             route->stops[route->count++] = (struct cb_stop){staged, -1, false};
         route->stops[route->count++] = (struct cb_stop){layout, (int)g, shuffled(&r, g)};
     }
-    if (!sends && staging(&r, &layout, &r.phase->target, &staged))
+    if (r.pass->unit.at[0] == CB_UNIT_CUFFTDX) {
+        layout = imported(&r, &space->out_index);
+        route->stops[route->count++] = (struct cb_stop){layout, -1, true};
+    }
+    if (r.pass->residence != CB_RS_CLUSTER && staging(&r, &layout, &r.phase->target, &staged))
         route->stops[route->count++] = (struct cb_stop){staged, -1, false};
     return CB_OK;
 }

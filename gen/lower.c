@@ -3,6 +3,7 @@
 #include "residency.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum { SPARE_REGISTERS = 12, LEAST_REGISTERS = 24, MOST_VALUES = 256 };
 
@@ -47,14 +48,19 @@ static cb_status fit_resources(cb_schedule *schedule, const cb_kernel_plan *kern
     if (kernel->shared_bytes > limits->block_shared_bytes)
         return cb_refuse("Ub: the tile needs %u bytes of shared memory, and sm_%u allows %u",
                          kernel->shared_bytes, limits->arch, limits->block_shared_bytes);
-    if (first->registers && last->registers && first->registers != last->registers)
-        return cb_refuse("F: regs must be that of the pass before, which shares the launch");
+    for (const cb_pass *pass = first; pass <= last; pass++) {
+        if (first->registers && pass->registers && first->registers != pass->registers)
+            return cb_refuse("F: regs must be the same in the passes of one launch");
+        first->registers = cb_or(first->registers, pass->registers);
+    }
+    if (kernel->threads > limits->block_threads)
+        return cb_refuse("Hs=queue: %u roles make %u threads, and a block has at most %u", kernel->roles,
+                         kernel->threads, limits->block_threads);
     const unsigned room = cb_register_room(limits, kernel->threads, 1),
                    needed = cb_needed_registers(schedule, kernel);
     const cb_residency wanted =
         cb_reside(limits, kernel->threads, needed < room ? needed : room, kernel->shared_bytes);
-    const unsigned cap = cb_or(cb_or(first->registers, last->registers),
-                               cb_register_room(limits, kernel->threads, wanted.blocks));
+    const unsigned cap = cb_or(first->registers, cb_register_room(limits, kernel->threads, wanted.blocks));
     if (cap > room || cap < LEAST_REGISTERS)
         return cb_refuse("F: regs:%u is outside the %d to %u that %u threads can have", cap, LEAST_REGISTERS,
                          room, kernel->threads);
@@ -62,13 +68,13 @@ static cb_status fit_resources(cb_schedule *schedule, const cb_kernel_plan *kern
     const unsigned state = cb_state_registers(schedule, kernel);
     if (state + SPARE_REGISTERS > cap && !(kernel->values == schedule->problem->base && cap == 255))
         return cb_refuse("Us and Td: the data takes %u registers a thread, too many for regs:%u", state, cap);
-    first->registers = last->registers = cap;
+    for (cb_pass *pass = first; pass <= last; pass++)
+        pass->registers = cap;
     return CB_OK;
 }
 
-static cb_status lower_kernel(cb_schedule *schedule, cb_kernel_plan *kernel, unsigned *pass)
+static cb_status lower_kernel(cb_schedule *schedule, cb_kernel_plan *kernel, cb_route *routes, unsigned *pass)
 {
-    cb_route routes[2];
     for (unsigned i = 0; i < kernel->pass_count; i++) {
         *pass = kernel->first_pass + i;
         CB_TRY(cb_route_pass(schedule, kernel, *pass, &routes[i]));
@@ -88,21 +94,30 @@ cb_status cb_lower(cb_schedule *schedule, const cb_problem *problem, const cb_ma
     schedule->mapping = *mapping;
     schedule->value_bytes = cb_value_bytes(problem);
     schedule->kernel_count = 0;
+    schedule->scaled_length = 1;
     schedule->steps.size = schedule->operations.size = schedule->tables.size = 0;
     schedule->table_bytes = schedule->counter_bytes = schedule->work_bytes = schedule->work_bytes_each = 0;
 
     CB_TRY(cb_check_length(problem));
+    if (mapping->pass_count == 0)
+        return cb_refuse("a mapping needs a pass");
     CB_TRY(cb_complete(&schedule->mapping, problem, profile));
     cb_space_make(&schedule->space, problem, &schedule->mapping);
     CB_TRY(cb_place(schedule));
     if (problem->limbs > 1)
         schedule->modulus_table =
             cb_add_table(schedule, &(cb_table){.kind = CB_TABLE_MODULUS, .row_count = 1});
-    for (unsigned k = 0, pass = 0; k < schedule->kernel_count; k++) {
-        const cb_status status = lower_kernel(schedule, &schedule->kernels[k], &pass);
-        if (status != CB_OK)
-            cb_prefix_error("pass %u", pass + 1);
-        CB_TRY(status);
+    cb_route *routes = malloc(mapping->pass_count * sizeof *routes);
+    if (!routes)
+        return cb_out_of_memory();
+    cb_status status = CB_OK;
+    unsigned pass = 0;
+    for (unsigned k = 0; status == CB_OK && k < schedule->kernel_count; k++)
+        status = lower_kernel(schedule, &schedule->kernels[k], routes, &pass);
+    free(routes);
+    if (status != CB_OK) {
+        cb_prefix_error("pass %u", pass + 1);
+        return status;
     }
     CB_TRY(cb_buffer_status(&schedule->steps));
     CB_TRY(cb_buffer_status(&schedule->operations));

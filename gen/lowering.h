@@ -7,13 +7,27 @@
 
 /* complete.c: radices, and the defaults of fields that need no layout. */
 cb_status cb_complete(cb_mapping *mapping, const cb_problem *problem, const cb_profile *profile);
+/* Gives a list `count` entries: its one, or else `otherwise`, stands for all. */
+cb_status cb_spread_list(const char *name, cb_list *list, unsigned count, unsigned otherwise);
 /* The most even `count` lengths up to `most` that cut `length`, after stages of total length `done`. */
 bool cb_split(const cb_problem *problem, uint64_t done, uint64_t length, unsigned count, uint64_t most,
               uint64_t *parts);
 
+/* units.c: what a unit needs of its pass, and of the layout that it takes and gives. */
+unsigned cb_unit_radix(const cb_problem *problem, const cb_pass *pass); /* zero if any will do */
+cb_status cb_complete_units(cb_pass *pass, const cb_problem *problem, const cb_profile *profile);
+/* The part of a group's radix that lies across threads. */
+unsigned cb_unit_spread(const cb_pass *pass, unsigned group);
+/* The shared memory that the pass's units use, after checking that its kernel suits them. */
+cb_status cb_unit_scratch(const cb_schedule *schedule, const cb_kernel_plan *kernel, unsigned pass,
+                          unsigned *bytes);
+
 /* placement.c: the memory on each side of each pass, its tile, and the kernels. */
 cb_status cb_place(cb_schedule *schedule);
 cb_memory cb_signs_memory(const cb_schedule *schedule);
+/* The self-sorting order after the stages of `done`: their digits first, then the rest as they came. */
+cb_form cb_stockham_positions(const cb_space *space, cb_set done);
+cb_memory cb_memory_of(const cb_schedule *schedule, cb_home array, const cb_form *position);
 /* The digits that one access of at most `bytes` can move, fastest first. */
 cb_digits cb_vector_digits(const cb_schedule *schedule, const cb_memory *memory, cb_set among,
                            unsigned bytes);
@@ -24,8 +38,8 @@ typedef struct cb_route {
     struct cb_stop {
         cb_layout layout;
         int group;     /* or -1 */
-        bool shuffled; /* reached by shuffles */
-    } stops[CB_MAX_GROUPS + 2];
+        bool shuffled; /* reached by shuffles; or, with no group, left behind by an imported unit */
+    } stops[CB_MAX_GROUPS + 3];
 } cb_route;
 
 cb_status cb_route_pass(cb_schedule *schedule, const cb_kernel_plan *kernel, unsigned pass, cb_route *route);
@@ -57,6 +71,14 @@ void cb_place_tables(cb_schedule *schedule);
 cb_status cb_compute_tables(const cb_schedule *schedule, const cb_field *fields, cb_buffer *data);
 /* cos and sin of 2 pi k / order. */
 void cb_unit_circle(uint64_t k, uint64_t order, long double point[2]);
+
+static inline bool cb_is_queued(const cb_pass *pass)
+{
+    for (unsigned h = 0; h < pass->handoff.count; h++)
+        if (pass->handoff.at[h] == CB_HS_QUEUE)
+            return true;
+    return false;
+}
 
 static inline unsigned cb_or(unsigned given, unsigned otherwise)
 {

@@ -3,10 +3,11 @@
 #define CB_MAPPING_H
 
 #include "field.h"
+#include "words.h"
 
 enum { CB_MAX_PASSES = 30, CB_MAX_GROUPS = 16, CB_NOTE_BYTES = 160 };
 
-typedef enum cb_handoff { CB_HS_ANY, CB_HS_SHUFFLE, CB_HS_SHARED } cb_handoff;
+typedef enum cb_handoff { CB_HS_ANY, CB_HS_SHUFFLE, CB_HS_SHARED, CB_HS_QUEUE, CB_HS_NEAREST } cb_handoff;
 typedef enum cb_residence { CB_RS_ANY, CB_RS_CLUSTER, CB_RS_L2, CB_RS_GLOBAL } cb_residence;
 typedef enum cb_folds { CB_RD_ANY, CB_RD_REGISTER, CB_RD_SHARED } cb_folds;
 typedef enum cb_prefetch {
@@ -18,11 +19,29 @@ typedef enum cb_prefetch {
     CB_RB_L2
 } cb_prefetch;
 typedef enum cb_banks { CB_BANKS_ANY, CB_BANKS_PAD, CB_BANKS_XOR, CB_BANKS_NONE } cb_banks;
-typedef enum cb_order { CB_ORDER_ANY, CB_ORDER_INPLACE, CB_ORDER_REORDER, CB_ORDER_RING } cb_order;
+typedef enum cb_order {
+    CB_ORDER_ANY,
+    CB_ORDER_INPLACE,
+    CB_ORDER_REORDER,
+    CB_ORDER_RING,
+    CB_ORDER_STOCKHAM
+} cb_order;
 typedef enum cb_caching { CB_CACHING_ANY, CB_CACHING_STREAM, CB_CACHING_KEEP } cb_caching;
 typedef enum cb_arrival { CB_ARRIVAL_ANY, CB_ARRIVAL_COUNTED, CB_ARRIVAL_BARRIER } cb_arrival;
-typedef enum cb_unit { CB_UNIT_ANY, CB_UNIT_RADIX2, CB_UNIT_RADIX4, CB_UNIT_RADIX8, CB_UNIT_CODELET } cb_unit;
-typedef enum cb_roots { CB_ROOTS_ANY, CB_ROOTS_TABLE, CB_ROOTS_TREE } cb_roots;
+typedef enum cb_unit {
+    CB_UNIT_ANY,
+    CB_UNIT_RADIX2,
+    CB_UNIT_RADIX4,
+    CB_UNIT_RADIX8,
+    CB_UNIT_CODELET,
+    CB_UNIT_SPLIT,
+    CB_UNIT_WARP, /* from here on, several threads work on one unit */
+    CB_UNIT_MMA,
+    CB_UNIT_BLOCK, /* from here on, they meet at block barriers */
+    CB_UNIT_CUFFTDX
+} cb_unit;
+typedef enum cb_roots { CB_ROOTS_ANY, CB_ROOTS_TABLE, CB_ROOTS_TREE, CB_ROOTS_RECURRENCE } cb_roots;
+typedef enum cb_multiply { CB_MULTIPLY_ANY, CB_MULTIPLY_FOUR, CB_MULTIPLY_GAUSS } cb_multiply;
 typedef enum cb_twist { CB_TWIST_ANY, CB_TWIST_CROSS, CB_TWIST_MERGED } cb_twist;
 typedef enum cb_selection { CB_Q_ANY, CB_Q_GIVEN, CB_Q_TUNED, CB_Q_MODEL } cb_selection;
 
@@ -67,6 +86,7 @@ typedef struct cb_pass {
     cb_list unit;       /* F: cb_unit */
     unsigned roots;     /* F: cb_roots */
     unsigned twist;     /* F: cb_twist */
+    unsigned multiply;  /* F: cb_multiply */
     unsigned reduction; /* F: cb_reduction */
     unsigned entries;   /* F: twiddles in one table; a stage with more multiplies several */
     unsigned registers; /* F: the cap for a thread */
@@ -87,6 +107,8 @@ typedef struct cb_descriptor {
 
 /* A problem line and any `pass` lines. Messages name `file` and the line, unless `file` is NULL. */
 cb_status cb_descriptor_parse(cb_descriptor *descriptor, const char *text, size_t size, const char *file);
+/* Appends the pass that follows the head word of a `pass` line. */
+cb_status cb_pass_parse(cb_mapping *mapping, cb_span line);
 /* The `pass` lines. */
 void cb_mapping_print(cb_buffer *text, const cb_mapping *mapping);
 /* Copies the fields that `given` sets. */

@@ -7,6 +7,10 @@ embed = executable('embed', 'embed.c', native: true, c_args: '-D_GNU_SOURCE',
 
 # Each entry becomes `const cb_files cb_NAME_files`: [a folder of the project, files within it].
 embedded = {
+  'family': ['descriptors/families', [
+    'baseline.family', 'compact-stage.family', 'hierarchical.family', 'online-reorder.family',
+    'stage-pipeline.family', 'stockham.family', 'temporal-tile.family', 'warp-hybrid.family',
+  ]],
   'profile': ['descriptors/profiles', [
     'sm_70.profile', 'sm_75.profile', 'sm_80.profile', 'sm_86.profile',
     'sm_89.profile', 'sm_90.profile', 'sm_100.profile', 'sm_120.profile',
@@ -19,6 +23,7 @@ embedded = {
     'file.lua',
     'handoffs/cluster.lua',
     'handoffs/l2.lua',
+    'handoffs/queue.lua',
     'handoffs/shared.lua',
     'handoffs/shuffle.lua',
     'index.lua',
@@ -35,6 +40,7 @@ embedded = {
     'rings/carry.lua',
     'rings/complex.lua',
     'rings/goldilocks.lua',
+    'rings/half.lua',
     'rings/modular.lua',
     'rings/montgomery.lua',
     'rings/real.lua',
@@ -49,6 +55,9 @@ embedded = {
     'storage.lua',
     'twiddles.lua',
     'units/codelet.lua',
+    'units/mma.lua',
+    'units/split.lua',
+    'units/spread.lua',
     'units/imported.lua',
   ]],
   'tuned': ['descriptors/tuned', ['sm_90.tuned']],
@@ -65,6 +74,7 @@ gen_sources = files(
   'embedded.c',
   'exchange.c',
   'explain.c',
+  'family.c',
   'field.c',
   'field_encoding.c',
   'field_residues.c',
@@ -87,6 +97,7 @@ gen_sources = files(
   'steps.c',
   'tables.c',
   'tuned.c',
+  'units.c',
 )
 
 foreach name, entry : embedded

@@ -207,7 +207,8 @@ void cb_offer_moves(cb_pool *pool, const cb_mapping *origin)
     for (unsigned k = 0; k < pool->schedule.kernel_count; k++)
         threads[pool->schedule.kernels[k].first_pass] = pool->schedule.kernels[k].threads;
     for (; m.first < origin->pass_count; m.first += m.count) {
-        m.count = origin->passes[m.first].residence == CB_RS_GLOBAL ? 1 : 2;
+        for (m.count = 1; origin->passes[m.first + m.count - 1].residence != CB_RS_GLOBAL;)
+            m.count++;
         move_shapes(&m);
         move_registers(&m, threads[m.first]);
         move_prefetch(&m);

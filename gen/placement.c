@@ -3,13 +3,13 @@
 
 #include <inttypes.h>
 
-enum { LEAST_COUNTERS = 8192, COUNTER_BYTES = 8, TICKET_BYTES = 256, WORK_BYTES_WANTED = 128 << 20 };
+enum { LEAST_COUNTERS = 8192, COUNTER_BYTES = 4, TICKET_BYTES = 256, WORK_BYTES_WANTED = 128 << 20 };
 
 /* Far beyond any real offset: for digits that should come last. */
 static const uint64_t FAR = (uint64_t)1 << 62;
 
 /* `position` places the digits within their axes. */
-static cb_memory memory_of(const cb_schedule *schedule, cb_home array, const cb_form *position)
+cb_memory cb_memory_of(const cb_schedule *schedule, cb_home array, const cb_form *position)
 {
     const cb_problem *problem = schedule->problem;
     const cb_space *space = &schedule->space;
@@ -54,7 +54,7 @@ static cb_memory input_memory(const cb_schedule *schedule)
             position.of[d] =
                 (position.of[d] >> problem->skipped_stages) / (problem->n[last] / problem->input_length)
                 << problem->skipped_stages;
-    return memory_of(schedule, CB_ARRAY_IN, &position);
+    return cb_memory_of(schedule, CB_ARRAY_IN, &position);
 }
 
 cb_memory cb_signs_memory(const cb_schedule *schedule)
@@ -91,6 +91,15 @@ cb_digits cb_vector_digits(const cb_schedule *schedule, const cb_memory *memory,
     return vector;
 }
 
+cb_form cb_stockham_positions(const cb_space *space, cb_set done)
+{
+    cb_form position = space->out_position;
+    for (unsigned d = 0; d < space->count; d++)
+        if (CB_HAS(space->transformed & ~done, d))
+            position.of[d] = space->in_position.of[d] * cb_size(space, done & space->of_axis[space->axis[d]]);
+    return position;
+}
+
 /* Once an axis has been reordered, its digits stay where the output wants them. */
 static void order_boundaries(const cb_schedule *schedule, cb_form *positions)
 {
@@ -104,6 +113,8 @@ static void order_boundaries(const cb_schedule *schedule, cb_form *positions)
         for (unsigned d = 0; pass->order != CB_ORDER_INPLACE && d < space->count; d++)
             if (done & space->of_axis[space->axis[d]])
                 positions[p + 1].of[d] = space->out_position.of[d];
+        if (pass->order == CB_ORDER_STOCKHAM)
+            positions[p + 1] = cb_stockham_positions(space, done);
     }
 }
 
@@ -168,34 +179,58 @@ static cb_memory link_memory(const cb_schedule *schedule, unsigned p)
         .array = CB_ARRAY_RING, .type = schedule->problem->out.type, .offset = offset, .nominal = offset};
 }
 
+/* Between two links a pass has no memory of its own to face, so it takes the order that the first one has. */
+static cb_status choose_tiles(cb_schedule *schedule, cb_kernel_plan *kernel)
+{
+    cb_phase *phases = schedule->phases;
+    const unsigned first = kernel->first_pass, last = first + kernel->pass_count - 1;
+    const bool linked = has_link(&schedule->mapping.passes[first]);
+    for (unsigned p = first; p <= last; p++) {
+        CB_TRY(choose_tile(schedule, p,
+                           !linked    ? &phases[p].source
+                           : p < last ? &phases[first].source
+                                      : NULL,
+                           !linked || p == last ? &phases[p].target : NULL));
+        kernel->chunk |= phases[p].tile;
+    }
+    for (unsigned p = first; linked && p < last; p++)
+        phases[p].target = phases[p + 1].source = link_memory(schedule, p);
+    return CB_OK;
+}
+
+static cb_status count_ranks(cb_schedule *schedule, cb_kernel_plan *kernel)
+{
+    const unsigned most = kernel->join == CB_RS_CLUSTER ? schedule->profile->limits.cluster_blocks : 1 << 16;
+    for (unsigned i = 0, p = kernel->first_pass; i < kernel->pass_count; i++, p++) {
+        cb_phase *phase = &schedule->phases[p];
+        phase->rank =
+            cb_sorted(kernel->chunk & ~phase->tile, i ? &phase->target.nominal : &phase->source.nominal);
+        const uint64_t ranks = cb_size(&schedule->space, cb_set_of(&phase->rank));
+        if (i && kernel->join == CB_RS_CLUSTER && ranks != kernel->ranks)
+            return cb_refuse("pass %u: Ub: a cluster's passes need equal tiles, not %" PRIu64 " and %" PRIu64,
+                             p + 1, cb_size(&schedule->space, phase[-1].tile),
+                             cb_size(&schedule->space, phase->tile));
+        if (ranks > most)
+            return cb_refuse("pass %u: Rs and Ub join %" PRIu64 " blocks, and the limit is %u", p + 1, ranks,
+                             most);
+        kernel->ranks = ranks > kernel->ranks ? (unsigned)ranks : kernel->ranks;
+    }
+    if (kernel->pass_count > 1 && kernel->ranks < 2)
+        return cb_refuse("pass %u: Rs and Ub leave one block with nothing to join", kernel->first_pass + 1);
+    return CB_OK;
+}
+
 static cb_status make_kernel(cb_schedule *schedule, unsigned p)
 {
     const cb_space *space = &schedule->space;
     const cb_pass *pass = &schedule->mapping.passes[p];
+    const cb_phase *first = &schedule->phases[p];
     cb_kernel_plan *kernel = &schedule->kernels[schedule->kernel_count++];
-    *kernel = (cb_kernel_plan){.first_pass = p, .join = (cb_residence)pass->residence};
-    kernel->pass_count = kernel->join == CB_RS_GLOBAL ? 1 : 2;
-    cb_phase *first = &schedule->phases[p], *last = first + kernel->pass_count - 1;
-    CB_TRY(choose_tile(schedule, p, &first->source, has_link(pass) ? NULL : &first->target));
-    if (last != first)
-        CB_TRY(choose_tile(schedule, p + 1, has_link(pass) ? NULL : &last->source, &last->target));
-    if (has_link(pass))
-        first->target = last->source = link_memory(schedule, p);
-
-    kernel->chunk = first->tile | last->tile;
-    first->rank = cb_sorted(kernel->chunk & ~first->tile, &first->source.nominal);
-    last->rank = cb_sorted(kernel->chunk & ~last->tile, &last->target.nominal);
-    const uint64_t writers = cb_size(space, kernel->chunk & ~first->tile);
-    const uint64_t readers = cb_size(space, kernel->chunk & ~last->tile);
-    const uint64_t ranks = writers > readers ? writers : readers;
-    const unsigned most = kernel->join == CB_RS_CLUSTER ? schedule->profile->limits.cluster_blocks : 1 << 16;
-    if (kernel->join == CB_RS_CLUSTER && writers != readers)
-        return cb_refuse("pass %u: Ub: a cluster's passes need equal tiles, not %" PRIu64 " and %" PRIu64,
-                         p + 1, cb_size(space, first->tile), cb_size(space, last->tile));
-    if (last != first && (ranks < 2 || ranks > most))
-        return cb_refuse("pass %u: Rs and Ub join %" PRIu64 " blocks, but must join 2 to %u", p + 1, ranks,
-                         most);
-    kernel->ranks = (unsigned)ranks;
+    *kernel = (cb_kernel_plan){.first_pass = p, .pass_count = 1, .join = (cb_residence)pass->residence};
+    while (pass[kernel->pass_count - 1].residence != CB_RS_GLOBAL)
+        kernel->pass_count++;
+    CB_TRY(choose_tiles(schedule, kernel));
+    CB_TRY(count_ranks(schedule, kernel));
 
     const cb_set batch = space->of_axis[CB_BATCH_AXIS];
     const cb_set axes = space->of_axis[0] | space->of_axis[1] | space->of_axis[2];
@@ -223,10 +258,10 @@ static cb_status choose_arrays(cb_schedule *schedule, const cb_form *positions, 
         const cb_kernel_plan *kernel = &schedule->kernels[k];
         const unsigned p = kernel->first_pass;
         const bool through_target = kernel->join == CB_RS_L2 && !has_link(&schedule->mapping.passes[p]);
-        if (through_target &&
-            !stays_put(&schedule->space, schedule->phases[p + 1].tile, &positions[p + 1], &positions[p + 2]))
-            return cb_refuse("pass %u: L: the next pass cannot work in place, so Rs=l2 needs reorder or ring",
-                             p + 1);
+        for (unsigned q = p + 1; through_target && q < p + kernel->pass_count; q++)
+            if (!stays_put(&schedule->space, schedule->phases[q].tile, &positions[q], &positions[q + 1]))
+                return cb_refuse(
+                    "pass %u: L: the next pass cannot work in place, so Rs=l2 needs reorder or ring", q);
         in_place[k] = through_target ? stays_put(&schedule->space, schedule->phases[p].tile, &positions[p],
                                                  &positions[p + 1])
                                      : stays_put(&schedule->space, kernel->chunk, &positions[p],
@@ -264,6 +299,11 @@ static cb_status size_lag(cb_schedule *schedule, cb_kernel_plan *kernel)
     if (pass->lag < least)
         return cb_refuse("pass %u: L: lag must be at least the %u KiB that the passes share",
                          kernel->first_pass + 1, least);
+    for (cb_pass *middle = pass + 1; middle < pass + kernel->pass_count - 1; middle++) {
+        if (middle->lag && middle->lag != pass->lag)
+            return cb_refuse("pass %u: L: the passes of one launch have one lag", kernel->first_pass + 1);
+        middle->lag = pass->lag;
+    }
     kernel->lag = (unsigned)(((uint64_t)pass->lag * 1024 * kernel->ranks + chunk_bytes - 1) / chunk_bytes);
     if (pass->order == CB_ORDER_RING) {
         kernel->slots = (kernel->lag + kernel->lag / 4 + kernel->ranks - 1) / kernel->ranks;
@@ -298,7 +338,7 @@ static cb_status size_workspace(cb_schedule *schedule, bool has_work)
          kernel++) {
         const uint64_t chunks =
             schedule->round / kernel->group * cb_size(&schedule->space, cb_set_of(&kernel->outer));
-        const uint64_t bytes = cb_round_up(TICKET_BYTES + chunks * COUNTER_BYTES, 256);
+        const uint64_t bytes = cb_round_up(TICKET_BYTES + chunks * kernel->pass_count * COUNTER_BYTES, 256);
         if (kernel->join == CB_RS_L2 && bytes > schedule->counter_bytes)
             schedule->counter_bytes = bytes;
     }
@@ -315,7 +355,7 @@ cb_status cb_place(cb_schedule *schedule)
     /* The workspace has the nominal order of the output, so tiles can be chosen before the arrays. */
     for (unsigned p = 0; p < pass_count; p++) {
         phases[p].source = p ? phases[p - 1].target : input_memory(schedule);
-        phases[p].target = memory_of(schedule, CB_ARRAY_OUT, &positions[p + 1]);
+        phases[p].target = cb_memory_of(schedule, CB_ARRAY_OUT, &positions[p + 1]);
     }
     for (unsigned p = 0; p < pass_count; p += schedule->kernels[schedule->kernel_count - 1].pass_count)
         CB_TRY(make_kernel(schedule, p));
@@ -328,7 +368,7 @@ cb_status cb_place(cb_schedule *schedule)
         for (unsigned p = kernel->first_pass; p < kernel->first_pass + kernel->pass_count; p++)
             if (targets[k] == CB_ARRAY_WORK && phases[p].target.array != CB_ARRAY_RING) {
                 phases[p].target = phases[p + 1].source =
-                    memory_of(schedule, CB_ARRAY_WORK, &positions[p + 1]);
+                    cb_memory_of(schedule, CB_ARRAY_WORK, &positions[p + 1]);
                 has_work = true;
             }
     }

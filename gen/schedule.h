@@ -63,6 +63,8 @@ typedef enum cb_operation_kind {
     CB_STAGE,   /* butterflies on `digits`, with twiddles before or after */
     CB_SHUFFLE, /* digits.at[0] leaves the registers for the lane bit of digits.at[1] */
     CB_CROSS,   /* multiplies by root^(earlier * later) */
+    CB_PRODUCT, /* the stages of `digits` as one matrix product on tensor cores */
+    CB_IMPORT,  /* the stages of `digits` by an imported block FFT */
     CB_SCALE,
     CB_SIGNS,
     CB_CANONICAL
@@ -73,6 +75,7 @@ typedef struct cb_operation {
     cb_operation_kind kind;
     cb_layout layout;
     unsigned pass, group;
+    cb_unit unit;
     cb_digits digits;
     uint64_t order;
     bool after;       /* a stage's twiddles follow its butterflies */
@@ -105,12 +108,16 @@ typedef enum cb_step_kind {
     CB_AWAIT_OPEN,
     CB_AWAIT_DATA,
     CB_AWAIT_SLOT, /* until the ring's slot has been read */
-    CB_FREE_SLOT
+    CB_FREE_SLOT,
+    CB_AWAIT_EMPTY, /* the queue after this role */
+    CB_MARK_FULL,
+    CB_AWAIT_FULL, /* the queue before it */
+    CB_MARK_EMPTY
 } cb_step_kind;
 
 typedef struct cb_step {
     cb_step_kind kind;
-    unsigned pass;
+    unsigned pass, role;
     cb_layout layout;
     unsigned vector; /* elements in one access: the first register digits */
     cb_memory memory;
@@ -127,7 +134,7 @@ typedef struct cb_phase {
     unsigned first_step, step_count;
 } cb_phase;
 
-/* A launch: one pass, or two that are joined. */
+/* A launch: one pass, or several that are joined. */
 typedef struct cb_kernel_plan {
     unsigned first_pass, pass_count;
     cb_residence join;
@@ -135,6 +142,7 @@ typedef struct cb_kernel_plan {
     cb_digits outer; /* with the batch, they number the chunks */
     bool batch_first;
     unsigned group, ranks; /* transforms, and blocks, for one chunk */
+    unsigned roles;        /* sets of warps that keep to their own stage groups; each has threads / roles */
     unsigned threads, values, shared_bytes, fetch_base, control_base;
     unsigned lag, slots, ahead; /* in tickets, chunks and chunks */
 } cb_kernel_plan;
@@ -151,6 +159,7 @@ typedef struct cb_schedule {
     cb_buffer steps, operations, tables; /* arrays of cb_step, cb_operation and cb_table */
     uint64_t data_bytes, table_bytes;    /* of the tables: those that the host computes, and all */
     unsigned modulus_table;
+    uint64_t scaled_length; /* of the stages whose share of the scale has been applied */
     uint64_t counter_bytes, work_bytes, work_bytes_each;
     uint32_t round;
 } cb_schedule;
@@ -168,5 +177,7 @@ void cb_schedule_free(cb_schedule *schedule);
 cb_status cb_check_length(const cb_problem *problem);
 /* Bytes of an element while it is computed on. */
 unsigned cb_value_bytes(const cb_problem *problem);
+/* Bytes of one of its words, or of one component of a twiddle. */
+unsigned cb_word_bytes(const cb_problem *problem);
 
 #endif

@@ -1,14 +1,16 @@
 /* Turns the layouts of a kernel's passes into steps, and puts the barriers between them. */
 #include "lowering.h"
 
-enum { WARM_PIECE_BYTES = 4096, CONTROL_BYTES = 16 };
+/* Each queue takes two of the 15 named barriers. */
+enum { WARM_PIECE_BYTES = 4096, CONTROL_BYTES = 16, MOST_ROLES = 8 };
 
 typedef struct builder {
     cb_schedule *schedule;
     cb_kernel_plan *kernel;
     const cb_pass *opening; /* the kernel's first pass */
-    unsigned pass;
+    unsigned pass, role;
     bool being_read;   /* another thread may still be reading the shared buffer */
+    bool met;          /* the whole block has met since this pass loaded */
     unsigned handoffs; /* so far, in this pass */
     unsigned buffer_bytes;
     cb_step source; /* the read that the last write prepared */
@@ -18,6 +20,9 @@ typedef struct builder {
 static void add(builder *b, cb_step step)
 {
     step.pass = b->pass;
+    step.role = b->role;
+    b->met = step.kind == CB_SYNC_BLOCK || step.kind == CB_AWAIT_FULL || step.kind == CB_AWAIT_DATA ||
+             (b->met && (step.kind != CB_LOAD || step.memory.array == CB_ARRAY_SIGNS));
     cb_buffer_append(&b->schedule->steps, &step, sizeof step);
 }
 
@@ -119,7 +124,7 @@ static cb_status add_operations(builder *b, const cb_route *route, unsigned from
     if (problem->signs && !problem->inverse && b->pass == 0 && from == 0)
         add_signs(b, &route->stops[0].layout);
     for (const struct cb_stop *stop = route->stops + from; stop <= route->stops + to; stop++) {
-        if (stop->shuffled)
+        if (stop->shuffled && stop->group >= 0)
             cb_add_shuffles(b->schedule, &stop[-1].layout, &stop->layout);
         if (stop->group >= 0)
             CB_TRY(cb_add_stages(b->schedule, b->pass, (unsigned)stop->group, &stop->layout));
@@ -158,6 +163,8 @@ static cb_status plan_handoff(builder *b, cb_step_kind kind, const cb_layout *wr
     if (pass->fold_home == CB_RD_SHARED && b->source.exchange.base &&
         exchange.bytes > b->source.exchange.base)
         return cb_refuse("Rd=shared: the padded tile outgrows its buffer; use L=xor or none");
+    if (cb_is_queued(pass))
+        exchange.base = b->buffer_bytes;
     *write = with_vector(kind, writer, &exchange.write_vector);
     *read = with_vector(CB_READ, reader, &exchange.read_vector);
     write->exchange = read->exchange = exchange;
@@ -186,6 +193,37 @@ static void add_exchange(builder *b, const cb_step *write, const cb_step *read, 
     b->handoffs++;
 }
 
+/* The warps of the next role take over. Each queue has a buffer of its own. */
+static void add_queue(builder *b, const cb_step *write)
+{
+    add_plain(b, CB_AWAIT_EMPTY);
+    add(b, *write);
+    add_plain(b, CB_MARK_FULL);
+    b->role++;
+    add_plain(b, CB_AWAIT_FULL);
+}
+
+/* A pass that reorders in place may store only once every thread whose elements it replaces has loaded. */
+static cb_status add_store(builder *b, const cb_step *store)
+{
+    const cb_schedule *schedule = b->schedule;
+    const cb_memory *source = &schedule->phases[b->pass].source;
+    const cb_home home =
+        source->array == CB_ARRAY_IN && schedule->problem->in_place ? CB_ARRAY_OUT : source->array;
+    const cb_set together = cb_set_of(&store->layout.reg) |
+                            (b->handoffs ? cb_lane_digits(&schedule->space, &store->layout, CB_WARP) : 0);
+    bool overwrites = false;
+    for (unsigned d = 0; d < schedule->space.count; d++)
+        overwrites |= !CB_HAS(together, d) && source->offset.of[d] != store->memory.offset.of[d];
+    if (overwrites && home == store->memory.array && !b->met) {
+        if (store->layout.loop.count)
+            return cb_refuse("Rd=shared: a pass of one group cannot reorder in place");
+        add_plain(b, CB_SYNC_BLOCK);
+    }
+    add(b, *store);
+    return CB_OK;
+}
+
 /* The last of the stops that shuffles reach from this one. */
 static unsigned run_end(const cb_route *route, unsigned from)
 {
@@ -201,12 +239,14 @@ static cb_status add_run(builder *b, const cb_route *route, unsigned from, const
     const unsigned to = run_end(route, from);
     const cb_layout *layout = &route->stops[to].layout;
     const bool last = to + 1 == route->count;
-    if (from == 0 && (b->kernel->join != CB_RS_CLUSTER || next)) {
+    if (from == 0 && (b->kernel->join != CB_RS_CLUSTER || b->pass == b->kernel->first_pass)) {
         CB_TRY(add_load(b, &route->stops[0].layout));
     } else {
         add(b, b->source);
         b->being_read = true;
     }
+    if (b->role)
+        add_plain(b, CB_MARK_EMPTY);
     if (last && next) {
         if (b->being_read)
             add_plain(b, CB_FINISH_READS);
@@ -229,15 +269,19 @@ static cb_status add_run(builder *b, const cb_route *route, unsigned from, const
                             last ? &next->stops[0].layout : &route->stops[to + 1].layout, &sink, &read));
     compute.result = sink.layout.reg;
     add(b, compute);
+    const int group = route->stops[from].group;
+    b->being_read |= group >= 0 && schedule->mapping.passes[b->pass].unit.at[group] >= CB_UNIT_BLOCK;
 
-    if (sink.kind == CB_WRITE) {
+    if (sink.kind == CB_WRITE && cb_is_queued(b->opening)) {
+        add_queue(b, &sink);
+    } else if (sink.kind == CB_WRITE) {
         add_exchange(b, &sink, &read, run_end(route, to + 1) + 1 == route->count);
     } else if (sink.kind == CB_SEND) {
         add_plain(b, CB_AWAIT_OPEN);
         add(b, sink);
         add_plain(b, CB_AWAIT_DATA);
     } else {
-        add(b, sink);
+        CB_TRY(add_store(b, &sink));
     }
     b->source = read;
     return CB_OK;
@@ -250,6 +294,9 @@ static cb_status add_pass(builder *b, const cb_route *route, const cb_route *nex
     const bool ringed = b->opening->order == CB_ORDER_RING && run_end(route, 0) + 1 == route->count;
     if (looped && b->kernel->join == CB_RS_CLUSTER)
         return cb_refuse("Rd=shared: a cluster needs the shared memory for its own handoff");
+    unsigned scratch = 0;
+    CB_TRY(cb_unit_scratch(b->schedule, b->kernel, b->pass, &scratch));
+    b->buffer_bytes = scratch > b->buffer_bytes ? scratch : b->buffer_bytes;
     phase->first_step = CB_ITEM_COUNT(cb_step, b->schedule->steps);
     b->handoffs = 0;
     /* An L2 join has a barrier before each pass anyway. */
@@ -295,8 +342,14 @@ cb_status cb_add_steps(cb_schedule *schedule, cb_kernel_plan *kernel, const cb_r
     b.being_read = b.opening->turns > 1;
     for (unsigned i = 0; i < kernel->pass_count; i++) {
         *failed = b.pass = kernel->first_pass + i;
-        CB_TRY(add_pass(&b, &routes[i], kernel->join == CB_RS_CLUSTER && i == 0 ? &routes[1] : NULL));
+        CB_TRY(add_pass(&b, &routes[i],
+                        kernel->join == CB_RS_CLUSTER && i + 1 < kernel->pass_count ? &routes[i + 1] : NULL));
     }
+    kernel->roles = b.role + 1;
+    if (kernel->roles > MOST_ROLES)
+        return cb_refuse("Hs=queue: %u roles, and the limit is %d", kernel->roles, MOST_ROLES);
+    if (kernel->roles > 1)
+        kernel->threads = (unsigned)cb_round_up(kernel->threads, CB_WARP) * kernel->roles;
     place_shared(&b);
     return CB_OK;
 }

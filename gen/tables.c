@@ -15,7 +15,9 @@ static unsigned copies(const cb_schedule *schedule)
 
 static unsigned entry_bytes(const cb_schedule *schedule, const cb_table *table)
 {
-    if (!schedule->problem->limbs || table->kind == CB_TABLE_SEEDS)
+    if (!schedule->problem->limbs)
+        return 2 * cb_word_bytes(schedule->problem);
+    if (table->kind == CB_TABLE_SEEDS)
         return schedule->value_bytes;
     return table->kind == CB_TABLE_MODULUS
                ? cb_modulus_bytes(schedule->value_bytes)
@@ -80,7 +82,8 @@ void cb_unit_circle(uint64_t k, uint64_t order, long double point[2])
 
 static void complex_row(const cb_schedule *schedule, const cb_table *table, uint64_t power, char *to)
 {
-    for (uint64_t index = 0; index < table->width; index++, to += schedule->value_bytes) {
+    const unsigned bytes = entry_bytes(schedule, table);
+    for (uint64_t index = 0; index < table->width; index++, to += bytes) {
         uint64_t x = 0, rest = index;
         for (unsigned t = 0; t < table->term_count; rest /= table->terms[t++].size)
             x += rest % table->terms[t].size * table->terms[t].exponent;
@@ -89,8 +92,7 @@ static void complex_row(const cb_schedule *schedule, const cb_table *table, uint
         w[1] = schedule->problem->inverse ? w[1] : -w[1];
         const float narrow[2] = {(float)w[0], (float)w[1]};
         const double wide[2] = {(double)w[0], (double)w[1]};
-        memcpy(to, schedule->value_bytes == sizeof narrow ? (const void *)narrow : wide,
-               schedule->value_bytes);
+        memcpy(to, bytes == sizeof narrow ? (const void *)narrow : wide, bytes);
     }
 }
 

@@ -1,11 +1,12 @@
 /* Names, and simple questions about a problem. */
 #include "problem_keys.h"
 
-const char *const cb_key_names[] = {"n",    "type",   "itype", "otype", "stride",  "istride",   "ostride",
-                                    "dist", "idist",  "odist", "dir",   "norm",    "scale",     "in",
-                                    "out",  "place",  "batch", "ilen",  "modulus", "root",      "shift",
-                                    "wrap", "stages", "sets",  "m",     "base",    "transpose", "signs"};
+const char *const cb_key_names[] = {
+    "n",     "type", "itype",  "otype", "stride", "istride", "ostride",   "dist",  "idist",   "odist",
+    "dir",   "norm", "scale",  "in",    "out",    "place",   "batch",     "ilen",  "modulus", "root",
+    "shift", "wrap", "stages", "sets",  "m",      "base",    "transpose", "signs", "arith",   "family"};
 const char *const cb_type_names[] = {"f32", "f64", "f16", "bf16", "u32", "u64", "u256", "i32"};
+const char *const cb_arith_names[] = {"full", "half", "half-state", "half-products"};
 const char *const cb_norm_names[] = {"backward", "ortho", "forward", "none"};
 
 const char *cb_type_name(cb_type type)

@@ -10,6 +10,10 @@ typedef enum cb_operator { CB_FFT, CB_NTT, CB_WHT, CB_ZETA, CB_MATRIX } cb_opera
 typedef enum cb_type { CB_F32, CB_F64, CB_F16, CB_BF16, CB_U32, CB_U64, CB_U256, CB_I32 } cb_type;
 typedef enum cb_norm { CB_NORM_BACKWARD, CB_NORM_ORTHO, CB_NORM_FORWARD, CB_NORM_NONE } cb_norm;
 
+/* How much of the arithmetic may be in half precision: none; all (A); the state between stage groups (B); the
+ * products (C). */
+typedef enum cb_arith { CB_ARITH_FULL, CB_ARITH_HALF, CB_ARITH_HALF_STATE, CB_ARITH_HALF_PRODUCTS } cb_arith;
+
 typedef struct cb_u256 {
     uint64_t word[4]; /* least significant first */
 } cb_u256;
@@ -32,6 +36,8 @@ typedef struct cb_problem {
     bool inverse, in_place;
     cb_norm norm; /* CB_NORM_NONE for zeta and matrix */
     double scale;
+    cb_arith arith;
+    char family[32]; /* the name of a preset for the mapping, or empty */
 
     unsigned limbs; /* moduli; zero for arithmetic that has none */
     cb_u256 modulus[CB_MAX_LIMBS];

@@ -35,12 +35,15 @@ typedef enum cb_key {
     CB_KEY_BASE,
     CB_KEY_TRANSPOSE,
     CB_KEY_SIGNS,
+    CB_KEY_ARITH,
+    CB_KEY_FAMILY,
     CB_KEY_COUNT
 } cb_key;
 
 extern const char *const cb_key_names[CB_KEY_COUNT];
 extern const char *const cb_type_names[CB_I32 + 1];
 extern const char *const cb_norm_names[CB_NORM_NONE + 1];
+extern const char *const cb_arith_names[CB_ARITH_HALF_PRODUCTS + 1];
 
 /* In all of these, `values` has an entry for each key. */
 

@@ -22,6 +22,7 @@ static const unsigned takers[CB_KEY_COUNT] = {
     [CB_KEY_BASE] = ONLY(CB_WHT),
     [CB_KEY_TRANSPOSE] = ONLY(CB_WHT),
     [CB_KEY_SIGNS] = ONLY(CB_WHT),
+    [CB_KEY_ARITH] = ONLY(CB_FFT) | ONLY(CB_WHT),
 };
 
 cb_key cb_side_key(const cb_span *values, cb_key shared, bool output)
@@ -160,6 +161,38 @@ static cb_status parse_scaling(cb_problem *problem, const cb_span *values)
     return CB_OK;
 }
 
+static cb_status parse_arith(cb_problem *problem, cb_span value)
+{
+    static const char *const modes[] = {"a", "b", "c"};
+    unsigned arith = CB_ARITH_FULL;
+    for (unsigned i = 0; i < CB_COUNT(modes); i++)
+        arith = cb_span_is(value, modes[i]) ? i + 1 : arith;
+    if (value.data && !arith)
+        CB_TRY(cb_parse_choice("arith", value, cb_arith_names, CB_COUNT(cb_arith_names), &arith));
+    problem->arith = (cb_arith)arith;
+    const bool products = arith == CB_ARITH_HALF_PRODUCTS;
+    if (products && !computes_in_f32(problem->in.type))
+        return cb_refuse("arith=%s needs type f16, bf16 or f32", cb_arith_names[arith]);
+    if (arith && !products &&
+        (problem->op != CB_FFT || problem->in.type != CB_F16 || problem->out.type != CB_F16))
+        return cb_refuse("arith=%s needs an fft with type=f16", cb_arith_names[arith]);
+    return CB_OK;
+}
+
+/* The generator knows which names exist. */
+static cb_status parse_family(cb_problem *problem, cb_span value)
+{
+    for (size_t i = 0; i < value.size; i++) {
+        const char c =
+            (char)(value.data[i] >= 'A' && value.data[i] <= 'Z' ? value.data[i] - 'A' + 'a' : value.data[i]);
+        if (i + 1 == sizeof problem->family ||
+            !((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '-'))
+            return cb_refuse("family: '%.*s' is not a name such as stage-pipeline", CB_SPAN(value));
+        problem->family[i] = c;
+    }
+    return CB_OK;
+}
+
 static cb_status parse_line(cb_problem *problem, cb_span line)
 {
     const cb_span head = cb_take_head(&line);
@@ -175,6 +208,8 @@ static cb_status parse_line(cb_problem *problem, cb_span line)
     CB_TRY(cb_parse_moduli(problem, values));
     CB_TRY(parse_types(problem, values));
     CB_TRY(parse_scaling(problem, values));
+    CB_TRY(parse_arith(problem, values[CB_KEY_ARITH]));
+    CB_TRY(parse_family(problem, values[CB_KEY_FAMILY]));
     CB_TRY(cb_parse_operator_keys(problem, values));
     if (problem->superset && cb_span_is(head, "xor-zeta"))
         return cb_refuse("xor-zeta sums over subsets: write zeta for sets=superset");

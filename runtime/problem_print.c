@@ -73,6 +73,10 @@ static void print_transform(cb_buffer *text, const cb_problem *problem)
     if (problem->input_length != problem->n[problem->rank - 1])
         cb_print(text, " ilen=%" PRIu64, problem->input_length);
     print_if(text, problem->in_place, "place=in");
+    if (problem->arith)
+        cb_print(text, " arith=%s", cb_arith_names[problem->arith]);
+    if (*problem->family)
+        cb_print(text, " family=%s", problem->family);
 }
 
 static void print_matrices(cb_buffer *text, const cb_problem *problem)

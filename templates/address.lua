@@ -33,7 +33,11 @@ end
 local function batch_offset(context, memory, transform)
     local side = memory.array == "in" and "i" or "o"
     context.code:use(prelude.batch_offset)
-    return ("batch_offset<%d>(a.first + %s, a.batch, a.%sdist)"):format(context.schedule.batch_rank, transform, side)
+    return ("batch_offset<%d>(a.first + %s, a.batch, a.%sdist)"):format(
+        context.schedule.batch_rank,
+        transform,
+        side
+    )
 end
 
 -- The offset due to the counters' digits, and the strides that it multiplies.
@@ -43,9 +47,14 @@ local function offset(schedule, memory, counters, with_batch)
     end
     local text, strides = index.sum(schedule.size, counters, restricted(schedule, memory.offset, constant)), {}
     for axis = 0, with_batch and BATCH or BATCH - 1 do
-        local part = memory.strided[axis] and index.sum(schedule.size, counters, restricted(schedule, memory.offset, function(of)
-            return of == axis
-        end))
+        local part = memory.strided[axis]
+            and index.sum(
+                schedule.size,
+                counters,
+                restricted(schedule, memory.offset, function(of)
+                    return of == axis
+                end)
+            )
         if part then
             strides[#strides + 1] = stride_of(memory, axis)
             text = index.join(" + ", text, index.group(part) .. " * " .. strides[#strides])
@@ -63,7 +72,11 @@ end
 function address.base(context, memory, counters, batch)
     local schedule, array = context.schedule, memory.array
     local start = memory.start > 0 and ("(a.work + %d)"):format(memory.start) or "a." .. array
-    local pointer = ("(%s%s *)%s"):format((array == "in" or array == "signs") and "const " or "", storage.type(context.ring, memory), start)
+    local pointer = ("(%s%s *)%s"):format(
+        (array == "in" or array == "signs") and "const " or "",
+        storage.type(context.ring, memory),
+        start
+    )
     local transform
     if array == "ring" then
         transform = ("at.chunk %% %d * %d"):format(context.kernel.slots, context.kernel.chunk)
@@ -88,7 +101,14 @@ function address.offset(context, memory, counter)
     local further = is_nested(schedule, memory) and index.sum(schedule.size, { counter }, schedule.batch_index)
     local text, strides = offset(schedule, memory, { counter }, not further)
     if further then
-        text = index.join(" + ", text, ("(%s - %s)"):format(batch_offset(context, memory, "batch + " .. further), batch_offset(context, memory, "batch")))
+        text = index.join(
+            " + ",
+            text,
+            ("(%s - %s)"):format(
+                batch_offset(context, memory, "batch + " .. further),
+                batch_offset(context, memory, "batch")
+            )
+        )
         for dimension = 0, schedule.batch_rank - 1 do
             strides[#strides + 1] = (stride_of(memory, BATCH):gsub("0", dimension))
         end

@@ -1,44 +1,80 @@
 -- The arithmetic between two moves of data, on the symbolic values of one thread.
 
 local codelet = require("units.codelet")
+local imported = require("units.imported")
 local index = require("index")
+local mma = require("units.mma")
 local prelude = require("prelude")
 local shuffle = require("handoffs.shuffle")
+local split = require("units.split")
+local spread = require("units.spread")
 local twiddles = require("twiddles")
 
 ---@class Registers Values 0 to count - 1, numbered by the digits of `order`.
 ---@field order integer[]
 ---@field count integer
 
-local operations = { shuffle = shuffle }
+local operations = { shuffle = shuffle, product = mma }
 
 -- Where the value at a position of one order of digits lies in another.
 local function moved(size, from, position, to)
     return index.evaluate(size, from, position, index.numbering(size, to))
 end
 
+local function reversed(digits)
+    local list = {}
+    for i, digit in ipairs(digits) do
+        list[#digits + 1 - i] = digit
+    end
+    return list
+end
+
 function operations.stage(context, registers, stage)
     local size, order = context.schedule.size, registers.order
-    local radix, own, slowest_first = index.count(size, stage.digits), index.numbering(size, stage.digits), {}
-    for i, digit in ipairs(stage.digits) do
-        slowest_first[#stage.digits + 1 - i] = digit
+    local radix, positions = index.count(size, stage.digits), reversed(stage.digits)
+    local function transform(first, x)
+        local run = stage.unit == "split" and split or codelet.run
+        run(context, stage.digits, radix, x, function(j)
+            return not stage.after and x[j] and twiddles.of_stage(context, stage, order, first, j)
+        end)
+        for j = 1, stage.after and radix - 1 or 0 do
+            local k = codelet.frequency(size, stage.digits, j)
+            x[j] = context.ring.mul(x[j], twiddles.of_stage(context, stage, order, first, k))
+        end
     end
+    if stage.unit == "warp" or stage.unit == "block" then
+        return spread(context, registers, stage, positions, transform)
+    end
+    local own, place = index.numbering(size, positions), index.numbering(size, order)
     for first = 0, registers.count - 1 do
         if index.evaluate(size, order, first, own) == 0 then
             local x = {}
             for j = 0, radix - 1 do
-                x[j] = registers[first + moved(size, slowest_first, j, order)]
+                x[j] = registers[first + index.evaluate(size, positions, j, place)]
             end
-            codelet.run(context, stage.digits, radix, x, function(j)
-                return not stage.after and x[j] and twiddles.of_stage(context, stage, order, first, j)
-            end)
+            transform(first, x)
             for j = 0, radix - 1 do
-                local k = stage.after and codelet.frequency(size, stage.digits, j) or 0
-                registers[first + moved(size, slowest_first, j, order)] =
-                    context.ring.mul(x[j], twiddles.of_stage(context, stage, order, first, k))
+                registers[first + index.evaluate(size, positions, j, place)] = x[j]
             end
         end
     end
+end
+
+-- The registers go in as the top digits of the input index, and come out as those of the output index.
+function operations.import(context, registers, unit)
+    local code, ring, schedule, inputs = context.code, context.ring, context.schedule, {}
+    for i = 0, registers.count - 1 do
+        inputs[i + 1] = ring.write(registers[moved(schedule.size, unit.layout.reg, i, registers.order)])
+    end
+    local spec = { length = unit.order, values = registers.count, arch = schedule.arch }
+    spec.word_bytes, spec.inverse = schedule.ring.word_bytes, schedule.inverse
+    code:line("%s block[] = {%s};", ring.type, table.concat(inputs, ", "))
+    code:line("__syncthreads();")
+    code:line("%s(block);", imported(code, spec))
+    for i = 0, registers.count - 1 do
+        registers[i] = ring.read(("block[%d]"):format(i), ring.input)
+    end
+    registers.order = table.move(unit.digits, #unit.digits - #registers.order + 1, #unit.digits, 1, {})
 end
 
 local function each(registers, change)
@@ -64,12 +100,14 @@ local function real_scale(context, scale)
         return part > 0 and callers
     end
     local constant = scale.constant and scale.constant .. (real == "float" and "f" or "")
-    local shared = scale.share_from < scale.share_to and index.join(" / ", share(scale.share_to), share(scale.share_from))
+    local shared = scale.share_from < scale.share_to
+        and index.join(" / ", share(scale.share_to), share(scale.share_from))
     return context.ring.real(code:let(real, index.join(" * ", constant, shared and index.group(shared)), "scale"))
 end
 
 function operations.scale(context, registers, scale)
-    local factor = scale.factors[1] and twiddles.entry(context, scale.factors[1].table, 0) or real_scale(context, scale)
+    local factor = scale.factors[1] and twiddles.entry(context, scale.factors[1].table, 0)
+        or real_scale(context, scale)
     each(registers, function(x)
         return context.ring.mul(x, factor)
     end)
@@ -89,7 +127,12 @@ end
 local function read_modulus(context, layout)
     local schedule = context.schedule
     local batch = index.sum(schedule.size, context:counters(layout), schedule.batch_index)
-    context.code:line("const u32 limb = ((u32)(a.first %% %d) + %s) %% %d;", schedule.limbs, index.join(" + ", "at.batch", batch), schedule.limbs)
+    context.code:line(
+        "const u32 limb = ((u32)(a.first %% %d) + %s) %% %d;",
+        schedule.limbs,
+        index.join(" + ", "at.batch", batch),
+        schedule.limbs
+    )
     local pointer, modulus = twiddles.start(context, schedule.modulus_table)
     context.code:line("const %s q = *%s;", modulus, pointer)
 end

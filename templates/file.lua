@@ -16,5 +16,8 @@ return function(schedule)
         require("setup")(context)
     end
     local header = schedule.descriptor:gsub("[^\n]+", "// %0")
-    return table.concat({ header, table.concat(context.code.prelude, "\n"), table.concat(context.functions, "\n") }, "\n")
+    return table.concat(
+        { header, table.concat(context.code.prelude, "\n"), table.concat(context.functions, "\n") },
+        "\n"
+    )
 end

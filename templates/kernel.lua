@@ -1,4 +1,4 @@
--- The one kernel skeleton: find a tile, run the steps of one or two passes on it, and perhaps take another.
+-- The one kernel skeleton: find a tile, run the steps of its passes on it, and perhaps take another.
 
 local cluster = require("handoffs.cluster")
 local index = require("index")
@@ -27,11 +27,16 @@ local function define_locate(context)
 end
 
 local function place(context, chunk, rank)
-    local looping = context.kernel.turns > 1
-    if looping then
-        context.code:use(prelude.opaque)
+    local code, kernel, thread = context.code, context.kernel, "threadIdx.x"
+    if kernel.roles > 1 then
+        code:line("const u32 role = threadIdx.x / %d;", kernel.threads)
+        thread = "threadIdx.x % " .. kernel.threads
     end
-    context.code:line("Place at = %s(a, %s, %s, %s);", context.kernel.locate, looping and "opaque(threadIdx.x)" or "threadIdx.x", chunk, rank)
+    if kernel.turns > 1 then
+        code:use(prelude.opaque)
+        thread = "opaque(" .. thread .. ")"
+    end
+    code:line("Place at = %s(a, %s, %s, %s);", kernel.locate, thread, chunk, rank)
 end
 
 -- Each block draws its tiles by ticket.
@@ -83,7 +88,12 @@ local function write_numbered(context)
     context.phase.fetch = find_fetch(kernel)
     if context.phase.fetch then
         prefetch.declare(context, context.phase.fetch)
-        steps.fetch(context, context.phase.fetch, nil, ("%s(a, threadIdx.x, %s, %s)"):format(kernel.locate, first, rank))
+        steps.fetch(
+            context,
+            context.phase.fetch,
+            nil,
+            ("%s(a, threadIdx.x, %s, %s)"):format(kernel.locate, first, rank)
+        )
     end
     code:line("const u32 step = gridDim.x%s;", per_cluster)
     code:block(("for (u32 chunk = %s, turn = 0; chunk < a.tiles; chunk += step, turn++)"):format(first), function()
@@ -99,14 +109,28 @@ return function(context, kernel)
     define_locate(context)
     local parameters = "const __grid_constant__ Arguments a"
         .. (schedule.operator == "matrix" and ", const __grid_constant__ Matrices m" or "")
-    local head = ('extern "C" __global__ void __launch_bounds__(%d, %d)\n%s(%s)'):format(kernel.threads, kernel.blocks, kernel.name, parameters)
-    local joins = { global = "", cluster = " and the next, joined in a cluster", l2 = " and the next, joined through L2" }
-    context:define(("Pass %d%s"):format(kernel.phases[1].pass, joins[kernel.join]), head, function()
-        code:line("%s v[%d]%s;", context.ring.type, kernel.values, schedule.signs and (", signs[%d]"):format(kernel.values) or "")
-        if kernel.join == "l2" then
-            write_ticketed(context)
-        else
-            write_numbered(context)
+    local head = ('extern "C" __global__ void __launch_bounds__(%d, %d)\n%s(%s)'):format(
+        kernel.threads * kernel.roles,
+        kernel.blocks,
+        kernel.name,
+        parameters
+    )
+    local joins = { cluster = "Passes %d to %d, joined in a cluster", l2 = "Passes %d to %d, joined through L2" }
+    context:define(
+        (joins[kernel.join] or "Pass %d"):format(kernel.phases[1].pass, kernel.phases[#kernel.phases].pass),
+        head,
+        function()
+            code:line(
+                "%s v[%d]%s;",
+                context.ring.type,
+                kernel.values,
+                schedule.signs and (", signs[%d]"):format(kernel.values) or ""
+            )
+            if kernel.join == "l2" then
+                write_ticketed(context)
+            else
+                write_numbered(context)
+            end
         end
-    end)
+    )
 end

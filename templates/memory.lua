@@ -22,7 +22,11 @@ local function within_input(context, step, counter)
         context.zeros[register] = at >= length
         by_thread = by_thread or (at < length and at + reach >= length)
     end
-    local position = index.join(" + ", by_thread and index.sum(schedule.size, threads, form), index.sum(schedule.size, { counter }, form))
+    local position = index.join(
+        " + ",
+        by_thread and index.sum(schedule.size, threads, form),
+        index.sum(schedule.size, { counter }, form)
+    )
     return position and position .. " < " .. length
 end
 
@@ -35,7 +39,10 @@ function memory.access(context, step, move)
     local size, threads = schedule.size, context:counters(step.layout)
     local batched = side.array ~= "ring" and side.array ~= "signs"
     if batched then
-        code:line("const u32 batch = %s;", index.join(" + ", "at.batch", index.sum(size, threads, schedule.batch_index)))
+        code:line(
+            "const u32 batch = %s;",
+            index.join(" + ", "at.batch", index.sum(size, threads, schedule.batch_index))
+        )
     end
     code:line("const auto base = %s;", address.base(context, side, threads, "batch"))
 
@@ -44,18 +51,25 @@ function memory.access(context, step, move)
         local counter = context:vectors(narrowed)
         context:each_vector(narrowed, function(_, register)
             local further = exists and index.sum(size, { counter }, schedule.batch_index)
-            local test = index.join(" && ", exists and index.join(" + ", "batch", further) .. " < a.count", within_input(context, step, counter))
+            local test = index.join(
+                " && ",
+                exists and index.join(" + ", "batch", further) .. " < a.count",
+                within_input(context, step, counter)
+            )
             move(width, register, index.join(" + ", "base", (address.offset(context, side, counter))), test)
         end)
     end
     local guarded = batched and context.kernel.group > 1
     local reach = index.largest(size, { { digits = step.layout.reg } }, schedule.batch_index)
     local _, strides = address.offset(context, side, context:vectors(step))
-    local aligned = step.vector > 1 and side.array ~= "ring" and ("(u64)base %% %d == 0"):format(step.vector * side.bytes)
+    local aligned = step.vector > 1
+        and side.array ~= "ring"
+        and ("(u64)base %% %d == 0"):format(step.vector * side.bytes)
     for _, stride in ipairs(strides) do
         aligned = aligned and ("%s && %s %% %d == 0"):format(aligned, stride, step.vector)
     end
-    local fast = index.join(" && ", guarded and (reach > 0 and "batch + " .. reach or "batch") .. " < a.count", aligned)
+    local fast =
+        index.join(" && ", guarded and (reach > 0 and "batch + " .. reach or "batch") .. " < a.count", aligned)
     if not fast then
         return loop(step.vector, false)
     end
@@ -82,7 +96,10 @@ function memory.or_zero(code, exists, statement, first, count)
     code:line("if (%s)", exists)
     code:line("    " .. statement)
     code:line("else")
-    code:line(count > 1 and ("    UNROLL for (u32 j = 0; j < %d; j++) (%s)[j] = {};"):format(count, first) or ("    *(%s) = {};"):format(first))
+    code:line(
+        count > 1 and ("    UNROLL for (u32 j = 0; j < %d; j++) (%s)[j] = {};"):format(count, first)
+            or ("    *(%s) = {};"):format(first)
+    )
 end
 
 --- The body of a function that loads the array `name`.
@@ -91,7 +108,8 @@ end
 ---@param name string
 function memory.load(context, step, name)
     memory.access(context, step, function(count, register, pointer, exists)
-        local mover = storage.mover(context.code, "load", count * step.memory.bytes, step.memory.cache, step.memory.type)
+        local mover =
+            storage.mover(context.code, "load", count * step.memory.bytes, step.memory.cache, step.memory.type)
         local first = name .. " + " .. register
         memory.or_zero(context.code, exists, ("%s(%s, %s);"):format(mover, first, pointer), first, count)
     end)
@@ -102,7 +120,8 @@ end
 ---@param step table
 function memory.store(context, step)
     memory.access(context, step, function(count, register, pointer, exists)
-        local mover = storage.mover(context.code, "store", count * step.memory.bytes, step.memory.cache, step.memory.type)
+        local mover =
+            storage.mover(context.code, "store", count * step.memory.bytes, step.memory.cache, step.memory.type)
         if exists then
             context.code:line("if (%s)", exists)
         end

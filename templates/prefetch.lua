@@ -25,7 +25,8 @@ template <class Word, int WORDS = 1> DEVICE void copy_async(void *to, const void
         if constexpr (sizeof(Word) == 16)
             asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(at), "l"(source) : "memory");
         else if constexpr (sizeof(Word) >= 4)
-            asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(at), "l"(source), "n"(sizeof(Word)) : "memory");
+            asm volatile("cp.async.ca.shared.global [%0], [%1], %2;"
+                         ::"r"(at), "l"(source), "n"(sizeof(Word)) : "memory");
         else
 #endif
             *slot = *source;
@@ -125,8 +126,10 @@ function prefetch.warm(context, step)
     code:line("if (at.batch + %d > a.count)", kernel.group)
     code:line("    return;")
     code:block(("for (u32 piece = at.thread; piece < %d; piece += %d)"):format(pieces, kernel.threads), function()
-        code:line("const u32 batch = %s;", index.join(" + ", "at.batch", index.sum(schedule.size, counters, schedule.batch_index)))
-        code:line("warm_l2(%s, %d);", address.base(context, step.memory, counters, "batch"), step.vector * step.memory.bytes)
+        local batch = index.sum(schedule.size, counters, schedule.batch_index)
+        code:line("const u32 batch = %s;", index.join(" + ", "at.batch", batch))
+        local from = address.base(context, step.memory, counters, "batch")
+        code:line("warm_l2(%s, %d);", from, step.vector * step.memory.bytes)
     end)
 end
 

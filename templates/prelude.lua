@@ -51,7 +51,9 @@ template <class Word, Cache CACHE = PLAIN, int WORDS = 1> DEVICE void load(void 
 {
     UNROLL for (int i = 0; i < WORDS; i++) {
         const Word *at = (const Word *)from + i;
-        const Word word = CACHE == STREAMING ? __ldcs(at) : CACHE == L2_ONLY ? __ldcg(at) : CACHE == READ_ONLY ? __ldg(at) : *at;
+        const Word word = CACHE == STREAMING ? __ldcs(at)
+                          : CACHE == L2_ONLY ? __ldcg(at)
+                          : CACHE == READ_ONLY ? __ldg(at) : *at;
         memcpy((char *)to + i * sizeof word, &word, sizeof word);
     }
 }

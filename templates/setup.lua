@@ -8,7 +8,12 @@ local function fill(context, number, spec)
     local entries = spec.width * spec.rows
     local head = "for (u64 n = blockIdx.x * blockDim.x + threadIdx.x; n < %dull; n += gridDim.x * blockDim.x)"
     code:block(head:format(entries * schedule.limbs), function()
-        code:line("const u32 entry = n %% %d, row = entry / %d, column = entry %% %d;", entries, spec.width, spec.width)
+        code:line(
+            "const u32 entry = n %% %d, row = entry / %d, column = entry %% %d;",
+            entries,
+            spec.width,
+            spec.width
+        )
         if schedule.limbs > 1 then
             local pointer, modulus = twiddles.start(context, schedule.modulus_table)
             code:line("const u32 limb = n / %d;", entries)
@@ -18,7 +23,12 @@ local function fill(context, number, spec)
             twiddles.entry(context, spec.halves[1], ("row * %d + column %% %d"):format(low.width, low.width)),
             twiddles.entry(context, spec.halves[2], ("row * %d + column / %d"):format(high.width, low.width))
         )
-        code:line("((%s *)(a.tables + %d))[n] = %s;", ring.factor_type, schedule.tables[number].offset, ring.promote(product))
+        code:line(
+            "((%s *)(a.tables + %d))[n] = %s;",
+            ring.factor_type,
+            schedule.tables[number].offset,
+            ring.promote(product)
+        )
     end)
 end
 

@@ -6,6 +6,7 @@ local index = require("index")
 local l2 = require("handoffs.l2")
 local memory = require("memory")
 local prefetch = require("prefetch")
+local queue = require("handoffs.queue")
 local shared = require("handoffs.shared")
 local storage = require("storage")
 
@@ -23,6 +24,10 @@ local writers = {
     await_data = cluster.await_data,
     await_slot = l2.await_slot,
     free_slot = l2.free_slot,
+    await_empty = queue.await_empty,
+    mark_full = queue.mark_full,
+    await_full = queue.await_full,
+    mark_empty = queue.mark_empty,
 }
 
 local PLACE = "const Arguments &a, const Place &at"
@@ -36,7 +41,8 @@ end
 
 local function describe(step)
     local bytes = step.vector * step.memory.bytes
-    local where = { ["in"] = "the input", out = "the output", work = "the workspace", ring = "the ring", signs = "the signs" }
+    local where =
+        { ["in"] = "the input", out = "the output", work = "the workspace", ring = "the ring", signs = "the signs" }
     return ("%s, %d bytes at a time"):format(where[step.memory.array], bytes)
 end
 
@@ -49,16 +55,23 @@ function writers.load(context, step)
     end
     local parameters = ("%s *%s, %s"):format(context.ring.type, name, PLACE)
     local role = name == "signs" and name or "load"
-    context.code:line("%s(%s, a, at);", define(context, role, "Loads from " .. describe(step), parameters, function()
-        memory.load(context, step, name)
-    end), name)
+    context.code:line(
+        "%s(%s, a, at);",
+        define(context, role, "Loads from " .. describe(step), parameters, function()
+            memory.load(context, step, name)
+        end),
+        name
+    )
 end
 
 function writers.store(context, step)
     local parameters = ("const %s *v, %s"):format(context.ring.type, PLACE)
-    context.code:line("%s(v, a, at);", define(context, "store", "Stores to " .. describe(step), parameters, function()
-        memory.store(context, step)
-    end))
+    context.code:line(
+        "%s(v, a, at);",
+        define(context, "store", "Stores to " .. describe(step), parameters, function()
+            memory.store(context, step)
+        end)
+    )
 end
 
 --- Starts to fetch the tile at `place`, if `exists`.
@@ -68,9 +81,10 @@ end
 ---@param place string
 function steps.fetch(context, step, exists, place)
     local parameters = ("%s *next, %s"):format(storage.type(context.ring, step.memory), PLACE)
-    context.kernel.fetch = context.kernel.fetch or define(context, "fetch", "Starts to load from " .. describe(step), parameters, function()
-        prefetch.fetch(context, step)
-    end)
+    context.kernel.fetch = context.kernel.fetch
+        or define(context, "fetch", "Starts to load from " .. describe(step), parameters, function()
+            prefetch.fetch(context, step)
+        end)
     local threads = index.count(context.schedule.size, step.layout.thread)
     exists = index.join(" && ", exists, threads < context.kernel.threads and "threadIdx.x < " .. threads)
     if exists then
@@ -89,15 +103,17 @@ function writers.warm(context, step)
     local name = define(context, "warm", "Asks L2 for a later tile", PLACE, function()
         prefetch.warm(context, step)
     end)
-    local chunks = kernel.join == "l2" and "a.tiles / " .. 2 * kernel.ranks or "a.tiles"
+    local chunks = kernel.join == "l2" and "a.tiles / " .. #kernel.phases * kernel.ranks or "a.tiles"
     context.code:line("if (at.chunk + %d < %s)", kernel.ahead, chunks)
     context.code:line("    %s(a, %s(a, at.thread, at.chunk + %d, at.rank));", name, kernel.locate, kernel.ahead)
 end
 
+local BUTTERFLIES = { stage = true, product = true, import = true }
+
 local function summary(context, step)
     local groups, last = {}, nil
     for _, operation in ipairs(step.operations) do
-        if operation.kind == "stage" and operation.group ~= last then
+        if BUTTERFLIES[operation.kind] and operation.group ~= last then
             last = operation.group
             groups[#groups + 1] = ("%d (radix %d)"):format(last, context.phase.radix[last])
         end
@@ -112,13 +128,22 @@ end
 function writers.compute(context, step)
     local role, comment = summary(context, step)
     local schedule = context.schedule
-    local parameters = index.join(", ", context.ring.type .. " *v", schedule.signs and ("const %s *signs"):format(context.ring.type),
-        schedule.operator == "matrix" and "const Matrices &m", PLACE)
+    local parameters = index.join(
+        ", ",
+        context.ring.type .. " *v",
+        schedule.signs and ("const %s *signs"):format(context.ring.type),
+        schedule.operator == "matrix" and "const Matrices &m",
+        PLACE
+    )
     local name = define(context, role, comment, parameters, function()
         compute(context, step)
     end)
     context.phase.computed = true
-    context.code:line("%s(%s);", name, index.join(", ", "v", schedule.signs and "signs", schedule.operator == "matrix" and "m", "a, at"))
+    context.code:line(
+        "%s(%s);",
+        name,
+        index.join(", ", "v", schedule.signs and "signs", schedule.operator == "matrix" and "m", "a, at")
+    )
 end
 
 -- What must surround a step: a test for idle threads, a loop over folds, or nothing.
@@ -128,28 +153,46 @@ local function surroundings(context, step)
     end
     local size = context.schedule.size
     local threads, folds = index.count(size, step.layout.thread), index.count(size, step.layout.loop)
-    return index.join(" ", threads < context.kernel.threads and ("if (at.thread < %d)"):format(threads),
-        folds > 1 and ('_Pragma("unroll 1") for (at.fold = 0; at.fold < %d; at.fold++)'):format(folds)) or ""
+    return index.join(
+        " ",
+        threads < context.kernel.threads and ("if (at.thread < %d)"):format(threads),
+        folds > 1 and ('_Pragma("unroll 1") for (at.fold = 0; at.fold < %d; at.fold++)'):format(folds)
+    ) or ""
+end
+
+-- Calls `write` for each run of items that share a head, inside a block with that head if there is one.
+local function in_runs(code, list, head_of, write)
+    local at = 1
+    while list[at] do
+        local head, run = head_of(list[at]), {}
+        repeat
+            run[#run + 1], at = list[at], at + 1
+        until not list[at] or head_of(list[at]) ~= head
+        if head == "" then
+            write(run)
+        else
+            code:block(head, function()
+                write(run)
+            end)
+        end
+    end
 end
 
 --- Writes the steps of the current phase.
 ---@param context Context
 function steps.write(context)
-    local list, at = context.phase.steps, 1
-    while list[at] do
-        local head = surroundings(context, list[at])
-        local function write_run()
-            repeat
-                writers[list[at].kind](context, list[at])
-                at = at + 1
-            until head == "" or not list[at] or surroundings(context, list[at]) ~= head
-        end
-        if head == "" then
-            write_run()
-        else
-            context.code:block(head, write_run)
-        end
+    local function role(step)
+        return context.kernel.roles > 1 and ("if (role == %d)"):format(step.role) or ""
     end
+    in_runs(context.code, context.phase.steps, role, function(of_role)
+        in_runs(context.code, of_role, function(step)
+            return surroundings(context, step)
+        end, function(run)
+            for _, step in ipairs(run) do
+                writers[step.kind](context, step)
+            end
+        end)
+    end)
 end
 
 return steps

@@ -77,9 +77,16 @@ template <class Word, Cache CACHE = PLAIN> DEVICE void store_HALF(void *to, cons
 }
 ]]
 
+--- The functions widen_TYPE and narrow_TYPE.
+---@param half "f16"|"bf16"
+---@return Snippet
+function storage.conversions(half)
+    return { text = CONVERSIONS[half] }
+end
+
 --- The C type of an element in memory.
 ---@param ring table
----@param memory { type: string, bytes: integer }
+---@param memory { type?: string, bytes: integer } The type is there if registers hold another.
 ---@return string
 function storage.type(ring, memory)
     return CONVERSIONS[memory.type] and WORDS[memory.bytes] or ring.type
@@ -102,7 +109,7 @@ end
 function storage.mover(code, verb, bytes, cache, stored)
     code:use(prelude.moves)
     if CONVERSIONS[stored] then
-        code:use({ text = CONVERSIONS[stored] .. "\n" .. HALF_MOVES:gsub("HALF", stored) })
+        code:use({ needs = { storage.conversions(stored) }, text = HALF_MOVES:gsub("HALF", stored) })
         verb = verb .. "_" .. stored
     end
     local rest = bytes > 16 and (", %s, %d"):format(cache or "PLAIN", bytes // 16) or cache and ", " .. cache or ""

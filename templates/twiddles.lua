@@ -31,10 +31,10 @@ function twiddles.entry(context, number, at, start)
     return read(("table_entry(%s)"):format(index.join(" + ", name, at ~= 0 and tostring(at))))
 end
 
--- w^j from the powers that are stored: a product tree, as shallow as j has bits.
-local function power(ring, stored, j)
-    local low = j & -j
-    return stored(j) or ring.product(power(ring, stored, j - low), stored(low))
+-- w^j from the powers that are stored: by a product tree, as shallow as j has bits, or by a recurrence.
+local function power(ring, stored, j, recurrence)
+    local step = recurrence and 1 or j & -j
+    return stored(j) or ring.product(power(ring, stored, j - step, recurrence), stored(step))
 end
 
 --- The twiddle of input or output `j` of the unit that starts at register `first`; false if it is one.
@@ -63,7 +63,8 @@ function twiddles.of_stage(context, stage, order, first, j)
         return false
     end
     local k = index.evaluate(schedule.size, order, first, stage.exponent) * j % stage.order
-    return ring.product(#stage.factors > 0 and power(ring, stored, j), k > 0 and ring.root(k, stage.order))
+    local variable = #stage.factors > 0 and power(ring, stored, j, stage.recurrence)
+    return ring.product(variable, k > 0 and ring.root(k, stage.order))
 end
 
 -- root^exponent, for an exponent known only at run time: each table covers some of its bits.

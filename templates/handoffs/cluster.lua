@@ -5,7 +5,6 @@
 local index = require("index")
 local prelude = require("prelude")
 local shared = require("handoffs.shared")
-local storage = require("storage")
 
 local cluster = {}
 
@@ -101,10 +100,11 @@ local function sender(bytes, counted)
     for i = 0, bytes // 4 - 1 do
         operands[i + 1], places[i + 1] = ('"r"(word[%d])'):format(i), "%" .. i + 2
     end
+    local count = "\n    *(u64 *)(cb_emu_shared(counter >> 24) + counter % (1 << 24)) += "
     local fields = {
         NAME = (counted and "send_counted" or "send") .. bytes,
         BYTES = bytes,
-        COUNT = counted and ("\n    *(u64 *)(cb_emu_shared(counter >> 24) + counter %% (1 << 24)) += %d;"):format(bytes) or "",
+        COUNT = counted and count .. bytes .. ";" or "",
         STORE = counted and "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes" or "st.shared::cluster",
         TYPE = bytes > 4 and (".v%d.b32"):format(bytes // 4) or ".b32",
         VALUE = (bytes > 4 and "{%s}" or "%s"):format(table.concat(places, ", ")) .. (counted and ", [%1]" or ""),
@@ -137,6 +137,11 @@ function cluster.prepare(context)
     end
 end
 
+-- The handoffs before this one, within a turn.
+local function sent(context)
+    return context.phase.pass - context.kernel.phases[1].pass
+end
+
 local function tile_bytes(context)
     return context.kernel.phases[2].tile * context.schedule.value_bytes
 end
@@ -165,17 +170,18 @@ end
 ---@param step table
 function cluster.send(context, step)
     local code, kernel, size = context.code, context.kernel, context.schedule.size
-    local bytes, ranks = step.vector * context.schedule.value_bytes, index.numbering(size, kernel.phases[2].rank)
-    local word_bytes = storage.word(bytes) == "uint4" and 16 or bytes
-    local name, snippet = sender(word_bytes, kernel.counted)
+    local ranks = index.numbering(size, kernel.phases[sent(context) + 2].rank)
+    local by_thread = index.sum(size, context:counters(step.layout), ranks)
+    local by_register = index.sum(size, { context:vectors(step) }, ranks)
+    local bytes = step.vector * context.schedule.value_bytes
+    local name, snippet = sender(math.min(bytes, 16), kernel.counted)
     code:use(snippet)
     context:each_vector(step, function(value)
-        local rank = index.join(" + ", index.sum(size, context:counters(step.layout), ranks), index.sum(size, { context:vectors(step) }, ranks))
-        code:line("const u32 block = remote(0, %s);", rank)
+        code:line("const u32 block = remote(0, %s);", index.join(" + ", by_thread, by_register))
         code:line("const u32 to = block + (%s) * %d;", shared.offset(context, step), context.schedule.value_bytes)
-        for offset = 0, bytes - 1, word_bytes do
-            local from = offset > 0 and ("(char *)(%s) + %d"):format(value, offset) or value
-            code:line("%s(%s, %s, block + %d);", name, offset > 0 and "to + " .. offset or "to", from, kernel.control_base)
+        code:line("%s(to, %s, block + %d);", name, value, kernel.control_base)
+        if bytes > 16 then
+            code:line("%s(to + 16, (char *)(%s) + 16, block + %d);", name, value, kernel.control_base)
         end
     end)
 end
@@ -183,7 +189,8 @@ end
 ---@param context Context
 function cluster.await_data(context)
     if context.kernel.counted then
-        local turn = context.kernel.turns > 1 and "turn" or "0"
+        local earlier_turns = context.kernel.turns > 1 and "turn * " .. #context.kernel.phases - 1
+        local turn = index.join(" + ", earlier_turns, sent(context))
         context.code:line("await_bytes(%d, %d, %s);", context.kernel.control_base, tile_bytes(context), turn)
     else
         context.code:line("cluster_arrive<true>();")

@@ -1,6 +1,6 @@
--- The handoff through L2, within one launch. Blocks draw tickets for tiles: first `lag` of the first pass, then
--- the two passes in turn, so the second finds its input still in L2. A block only ever waits for earlier tickets,
--- whose holders are running, so no order of blocks can deadlock.
+-- The handoff through L2, within one launch. Blocks draw tickets for tiles. The passes take turns, each `lag` tiles
+-- behind the one before, so each finds its input still in L2. A block only ever waits for earlier tickets, whose
+-- holders are running, so no order of blocks can deadlock.
 
 local index = require("index")
 local prelude = require("prelude")
@@ -10,12 +10,27 @@ local l2 = {}
 local COUNTERS = {
     needs = { prelude.shared },
     text = [[
-// Tiles of each chunk that have been written, and read. The tickets' counter comes first.
-enum Progress { WRITTEN, READ };
-
-DEVICE u32 *progress(const Arguments &a, u32 chunk, Progress kind)
+// Counts the tiles of a chunk that a pass has finished. The tickets' counter comes first.
+template <int PASSES> DEVICE u32 *progress(const Arguments &a, u32 chunk, u32 pass)
 {
-    return (u32 *)(a.work + 256) + chunk * 2 + kind;
+    return (u32 *)(a.work + 256) + chunk * PASSES + pass;
+}
+
+// The tile of a ticket, and its pass. At each moment the passes from `first` to before `end` are under way.
+template <int PASSES> DEVICE u32 redeem(u32 ticket, u32 each, u32 lag, u32 &pass)
+{
+    for (u32 first = 0, end = 1, moment = 0;;) {
+        const u32 joins = end < PASSES ? end * lag : ~0u, leaves = first * lag + each;
+        const u32 active = end - first, tickets = (min(joins, leaves) - moment) * active;
+        if (ticket < tickets) {
+            const u32 later = active == 1 ? ticket : active == 2 ? ticket / 2 : ticket / active;
+            pass = first + ticket - later * active;
+            return moment + later - pass * lag;
+        }
+        ticket -= tickets;
+        moment = min(joins, leaves);
+        joins <= leaves ? end++ : first++;
+    }
 }
 
 // A barrier must stand between two draws.
@@ -54,36 +69,47 @@ local function tiles(context, phase)
     return index.count(context.schedule.size, context.kernel.phases[phase].rank)
 end
 
+local function progress(context, chunk, phase)
+    return ("progress<%d>(a, %s, %d)"):format(#context.kernel.phases, chunk, phase - 1)
+end
+
+local function write_pass(context, phase, run)
+    local code, kernel = context.code, context.kernel
+    if phase > 1 then
+        code:line("if (threadIdx.x == 0)")
+        code:line("    await(%s, %d);", progress(context, "chunk", phase - 1), tiles(context, phase - 1))
+        code:line("__syncthreads();")
+    end
+    run(phase, "chunk", "rank")
+    if phase < #kernel.phases then
+        code:line("__syncthreads();")
+        code:line("if (threadIdx.x == %d)", kernel.threads - 1)
+        code:line("    publish(%s);", progress(context, "chunk", phase))
+    end
+end
+
 --- One ticket's work.
 ---@param context Context
 ---@param run fun(phase: integer, chunk: string, rank: string) Writes a pass.
 function l2.turn(context, run)
-    local code, kernel = context.code, context.kernel
-    -- Passes with unequal tiles leave some tickets of a chunk unused.
-    local function used(phase)
-        return tiles(context, phase) < kernel.ranks and " && rank < " .. tiles(context, phase) or ""
-    end
+    local code, kernel, uneven = context.code, context.kernel, false
+    local passes = #kernel.phases
     code:use(COUNTERS)
     code:line("const u32 ticket = draw((u32 *)a.work, (u32 *)(shared + %d));", kernel.control_base)
     code:line("if (ticket >= a.tiles)")
     code:line("    return;")
-    code:line("const u32 each = a.tiles / 2, lag = min(each, %du);", kernel.lag)
-    code:line("const bool ending = ticket >= a.tiles - lag, second = ending || (ticket >= lag && (ticket - lag) % 2);")
-    code:line("const u32 tile = ticket < lag ? ticket : ending ? ticket - each : (ticket - lag) / 2 + (second ? 0 : lag);")
+    code:line("u32 pass, each = a.tiles / %d;", passes)
+    code:line("const u32 tile = redeem<%d>(ticket, each, min(each, %du), pass);", passes, kernel.lag)
     code:line("const u32 chunk = tile / %d, rank = tile %% %d;", kernel.ranks, kernel.ranks)
-    code:block(("if (!second%s)"):format(used(1)), function()
-        run(1, "chunk", "rank")
-        code:line("__syncthreads();")
-        code:line("if (threadIdx.x == %d)", kernel.threads - 1)
-        code:line("    publish(progress(a, chunk, WRITTEN));")
-    end)
-    code:block(("else if (second%s)"):format(used(2)), function()
-        code:line("if (threadIdx.x == 0)")
-        code:line("    await(progress(a, chunk, WRITTEN), %d);", tiles(context, 1))
-        code:line("__syncthreads();")
-        run(2, "chunk", "rank")
-    end)
-    if kernel.turns > 1 and tiles(context, 1) ~= tiles(context, 2) then
+    for phase = 1, passes do
+        -- Passes with unequal tiles leave some tickets of a chunk unused.
+        local used = tiles(context, phase) < kernel.ranks and " && rank < " .. tiles(context, phase)
+        uneven = uneven or used
+        code:block(("%sif (pass == %d%s)"):format(phase > 1 and "else " or "", phase - 1, used or ""), function()
+            write_pass(context, phase, run)
+        end)
+    end
+    if kernel.turns > 1 and uneven then
         code:line("else")
         code:line("    __syncthreads();")
     end
@@ -93,14 +119,14 @@ end
 function l2.await_slot(context)
     local slots = context.kernel.slots
     context.code:line("if (at.thread == 0 && at.chunk >= %d)", slots)
-    context.code:line("    await(progress(a, at.chunk - %d, READ), %d);", slots, tiles(context, 2))
+    context.code:line("    await(%s, %d);", progress(context, "at.chunk - " .. slots, 2), tiles(context, 2))
 end
 
 --- No fence is needed: the barrier before this follows the use of every loaded value.
 ---@param context Context
 function l2.free_slot(context)
     context.code:line("if (at.thread == 0)")
-    context.code:line("    atomicAdd(progress(a, at.chunk, READ), 1u);")
+    context.code:line("    atomicAdd(%s, 1u);", progress(context, "at.chunk", 2))
 end
 
 return l2

@@ -28,7 +28,10 @@ end
 local function move(context, step, verb, form)
     local code = context.code
     code:use(prelude.shared)
-    local buffer = ("(%s *)%s"):format(context.ring.type, index.group(index.join(" + ", "shared", step.exchange.base > 0 and tostring(step.exchange.base))))
+    local buffer = ("(%s *)%s"):format(
+        context.ring.type,
+        index.group(index.join(" + ", "shared", step.exchange.base > 0 and tostring(step.exchange.base)))
+    )
     context:each_vector(step, function(value)
         local address = buffer .. " + " .. shared.offset(context, step)
         local mover = storage.mover(code, verb, step.vector * context.schedule.value_bytes)

@@ -4,6 +4,8 @@
 ---@class ComplexSpec
 ---@field word_bytes integer Of one component.
 ---@field inverse boolean
+---@field gauss boolean Three multiplications for a product, instead of four.
+---@field half? "all"|"state"|"products" For rings.half.
 ---@field constant fun(k: integer, order: integer): string, string cos and sin of 2 pi k / order.
 
 ---@param spec ComplexSpec
@@ -36,13 +38,26 @@ return function(spec, code)
         }
     end
 
+    local function times_by_gauss(x, w)
+        local common = real.mul(real.add(x.re, x.im), w.re)
+        return {
+            re = real.mul_add(real.neg(x.im), real.add(w.re, w.im), common),
+            im = real.mul_add(x.re, real.sub(w.im, w.re), common),
+        }
+    end
+
+    --- The C expressions of a number's two components.
+    function ring.parts(x)
+        return real.write(x.re), (real.write(x.im))
+    end
+
     function ring.read(expression)
         local name = code:let(ring.type, expression, "x")
         return { re = real.real(name .. ".x"), im = real.real(name .. ".y") }
     end
 
     function ring.write(x)
-        return ("{%s, %s}"):format(real.write(x.re), (real.write(x.im))), ring.input
+        return ("{%s, %s}"):format(ring.parts(x)), ring.input
     end
 
     function ring.factor(expression)
@@ -72,14 +87,15 @@ return function(spec, code)
     end
 
     function ring.product(a, b)
-        return { turns = a.turns + b.turns, number = a.number and b.number and times(a.number, b.number) or a.number or b.number }
+        local number = a.number and b.number and times(a.number, b.number)
+        return { turns = a.turns + b.turns, number = number or a.number or b.number }
     end
 
     function ring.mul(x, w)
         if w.scalar then
             return { re = real.mul(x.re, w.scalar), im = real.mul(x.im, w.scalar) }
         end
-        return turn(w.number and times(x, w.number) or x, w.turns)
+        return turn(w.number and (spec.gauss and times_by_gauss or times)(x, w.number) or x, w.turns)
     end
 
     --- x * w + c, for a real w.
@@ -89,10 +105,11 @@ return function(spec, code)
 
     -- Six multiply-adds: a - w b is 2 a - (a + w b).
     function ring.butterfly(a, b, w)
-        b = turn(b, w.turns)
-        if not w.number then
+        if spec.gauss or not w.number then
+            b = ring.mul(b, w)
             return ring.add(a, b), ring.sub(a, b)
         end
+        b = turn(b, w.turns)
         local sum = {
             re = real.mul_add(b.re, w.number.re, real.mul_add(b.im, real.neg(w.number.im), a.re)),
             im = real.mul_add(b.im, w.number.re, real.mul_add(b.re, w.number.im, a.im)),

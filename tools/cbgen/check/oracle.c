@@ -55,7 +55,12 @@ double cli_accuracy_bound(const cb_problem *problem, unsigned passes)
     if (!cb_type_is_float(problem->in.type))
         return 0;
     const uint64_t length = cb_problem_length(problem);
-    double bound = 2 * (problem->in.type == CB_F64 ? 0x1p-53 : 0x1p-24) * sqrt(fmax(log2((double)length), 1));
+    /* Half arithmetic is in f16, except that tensor cores take a bf16 WHT in bf16. */
+    const cb_type half = problem->op == CB_WHT && problem->in.type == CB_BF16 ? CB_BF16 : CB_F16;
+    const double rounding = problem->arith               ? storage_rounding(half)
+                            : problem->in.type == CB_F64 ? 0x1p-53
+                                                         : 0x1p-24;
+    double bound = 2 * rounding * sqrt(fmax(log2((double)length), 1));
     uint64_t largest_prime = length;
     while (cli_least_prime_factor(largest_prime) < largest_prime)
         largest_prime /= cli_least_prime_factor(largest_prime);

@@ -1,0 +1,57 @@
+-- The handoff between warps that keep to their own stage groups. A queue holds one tile, and two named barriers
+-- tell when it is full and when it is empty. A role takes its tile into registers at once, which frees the queue.
+
+local queue = {}
+
+local BARRIERS = {
+    text = [[
+template <bool WAIT> DEVICE void meet(u32 barrier, u32 threads)
+{
+#ifdef CB_EMULATOR
+    cb_emu_barrier(barrier, threads, WAIT);
+#else
+    if (WAIT)
+        asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
+    else
+        asm volatile("bar.arrive %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
+#endif
+}
+]],
+}
+
+local FULL, EMPTY = 1, 2
+
+local function meet(context, waits, producer, state, condition)
+    context.code:use(BARRIERS)
+    if condition then
+        context.code:line("if (%s)", condition)
+    end
+    local indent = condition and "    " or ""
+    context.code:line("%smeet<%s>(%d, %d);", indent, waits, 2 * producer + state, 2 * context.kernel.threads)
+end
+
+---@param context Context
+---@param step table
+function queue.await_empty(context, step)
+    meet(context, true, step.role, EMPTY, context.kernel.turns > 1 and "turn > 0" or "false")
+end
+
+---@param context Context
+---@param step table
+function queue.mark_full(context, step)
+    meet(context, false, step.role, FULL)
+end
+
+---@param context Context
+---@param step table
+function queue.await_full(context, step)
+    meet(context, true, step.role - 1, FULL)
+end
+
+---@param context Context
+---@param step table
+function queue.mark_empty(context, step)
+    meet(context, false, step.role - 1, EMPTY, context.kernel.turns > 1 and "chunk + step < a.tiles" or "false")
+end
+
+return queue
