@@ -10,12 +10,12 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_RECORD_BYTES = 1 << 24, MOST_CHOICES = 32, MOST_FIELDS = 16 };
+enum { MOST_RECORD_BYTES = 1 << 24, MOST_CHOICES = 32 };
 
-/* The implementations of one length that cuFFTDx would pick: the first for each count of values. */
+/* The counts of values for each thread with which cuFFTDx implements one length. */
 typedef struct choices {
     unsigned count;
-    unsigned values[MOST_CHOICES], shared_bytes[MOST_CHOICES];
+    unsigned values[MOST_CHOICES];
 } choices;
 
 bool cb_imported_present(void)
@@ -45,27 +45,12 @@ static cb_status read_records(unsigned arch, unsigned bits, cb_buffer *records)
     return cb_read_file(path, MOST_RECORD_BYTES, records);
 }
 
-static unsigned find_choice(const choices *found, unsigned values)
+static bool has_choice(const choices *found, unsigned values)
 {
-    unsigned at = 0;
-    while (at < found->count && found->values[at] != values)
-        at++;
-    return at;
-}
-
-/* `text` is at the "<" of a list that starts with the values and ends with shared bytes and an identifier. */
-static void add_choice(choices *found, const char *text)
-{
-    unsigned fields[MOST_FIELDS], count = 0;
-    char *end = NULL;
-    do {
-        fields[count++] = (unsigned)strtoul(text + 1, &end, 10);
-        text = end;
-    } while (*text == ',' && count < MOST_FIELDS);
-    if (count > 2 && found->count < MOST_CHOICES && find_choice(found, fields[0]) == found->count) {
-        found->values[found->count] = fields[0];
-        found->shared_bytes[found->count++] = fields[count - 2];
-    }
+    for (unsigned i = 0; i < found->count; i++)
+        if (found->values[i] == values)
+            return true;
+    return false;
 }
 
 static choices read_choices(const char *records, unsigned length)
@@ -76,8 +61,10 @@ static choices read_choices(const char *records, unsigned length)
     const char *at = records ? strstr(records, head) : NULL;
     const char *end = at ? strstr(at, "};") : NULL;
     while (end && (at = strstr(at, "block_fft_implementation<")) && at < end) {
-        at = strchr(at, '<');
-        add_choice(&found, at);
+        at = strchr(at, '<') + 1;
+        const unsigned values = (unsigned)strtoul(at, NULL, 10);
+        if (values && found.count < MOST_CHOICES && !has_choice(&found, values))
+            found.values[found.count++] = values;
     }
     return found;
 }
@@ -103,10 +90,10 @@ static cb_status check(const cb_problem *problem, const cb_limits *limits, unsig
     CB_TRY(status);
     if (!found.count)
         return cb_refuse("it has no direct f%u block FFT of length %u on sm_%u", bits, length, limits->arch);
-    const unsigned at = find_choice(&found, values);
-    if (at == found.count)
+    if (!has_choice(&found, values))
         return refuse_values(&found, length, values);
-    *shared_bytes = found.shared_bytes[at];
+    /* It exchanges at most all of the data at once, as the kernel asserts. */
+    *shared_bytes = length == values ? 0 : length * (bits / 4);
     if (*shared_bytes > limits->block_shared_bytes)
         return cb_refuse("it needs %u bytes of shared memory, and a block has %u", *shared_bytes,
                          limits->block_shared_bytes);

@@ -8,7 +8,6 @@ local prelude = require("prelude")
 ---@field word_bytes integer
 ---@field inverse boolean
 ---@field arch integer 90 for sm_90.
----@field shared_bytes? integer What the launch provides. Without it, the size of the data.
 
 -- Leaving out CUTLASS and the other precisions halves the time of a compile.
 local include = [[
@@ -22,34 +21,30 @@ local include = [[
 
 local block_fft = [[
 // Thread t holds elements t, t + N / VALUES, ... of the input, and then of the unscaled output.
-template <class Real, u32 N, u32 VALUES, bool INVERSE, u32 ARCH, u32 SHARED_BYTES, class Complex>
-DEVICE void block_fft(Complex *x)
+template <class Real, u32 N, u32 VALUES, bool INVERSE, u32 ARCH, class Complex> DEVICE void block_fft(Complex *x)
 {
 #ifdef CB_EMULATOR
-    // Stockham's stages, exchanging one component at a time, which fits the least that cuFFTDx asks for.
-    Real alone[VALUES], *words = N == VALUES ? alone : (Real *)shared;
+    // Stockham's stages, with each output summed directly.
+    Complex alone[VALUES], *all = N == VALUES ? alone : (Complex *)shared;
     for (u32 done = 1, radix = 2; done < N; done *= radix) {
         while (N / done % radix)
             radix++;
-        double2 sums[VALUES] = {};
-        for (u32 part = 0; part < 2; part++) {
+        if (done > 1)
             __syncthreads();
-            for (u32 i = 0; i < VALUES; i++)
-                words[threadIdx.x + i * (N / VALUES)] = part ? x[i].y : x[i].x;
-            __syncthreads();
-            for (u32 i = 0; i < VALUES; i++) {
-                const u32 k = threadIdx.x + i * (N / VALUES), order = done * radix;
-                for (u32 j = 0; j < radix; j++) {
-                    const double word = words[k / order * done + k % done + j * (N / radix)];
-                    double sine, cosine;
-                    sincospi((INVERSE ? 2.0 : -2.0) * (j * k % order) / order, &sine, &cosine);
-                    sums[i].x += word * (part ? -sine : cosine);
-                    sums[i].y += word * (part ? cosine : sine);
-                }
-            }
-        }
         for (u32 i = 0; i < VALUES; i++)
-            x[i] = {(Real)sums[i].x, (Real)sums[i].y};
+            all[threadIdx.x + i * (N / VALUES)] = x[i];
+        __syncthreads();
+        for (u32 i = 0; i < VALUES; i++) {
+            const u32 k = threadIdx.x + i * (N / VALUES), order = done * radix;
+            double re = 0, im = 0, sine, cosine;
+            for (u32 j = 0; j < radix; j++) {
+                const Complex term = all[k / order * done + k % done + j * (N / radix)];
+                sincospi((INVERSE ? 2.0 : -2.0) * (j * k % order) / order, &sine, &cosine);
+                re += term.x * cosine - term.y * sine;
+                im += term.x * sine + term.y * cosine;
+            }
+            x[i] = {(Real)re, (Real)im};
+        }
     }
 #else
     namespace dx = ::cufftdx;
@@ -57,7 +52,7 @@ DEVICE void block_fft(Complex *x)
     using FFT = decltype(dx::Size<N>() + dx::Precision<Real>() + dx::Type<dx::fft_type::c2c>() +
                          dx::Direction<direction>() + dx::ElementsPerThread<VALUES>() + dx::FFTsPerBlock<1>() +
                          dx::SM<ARCH * 10>() + dx::Block());
-    static_assert(FFT::shared_memory_size <= SHARED_BYTES, "cuFFTDx needs more shared memory than the launch provides");
+    static_assert(FFT::shared_memory_size <= (N == VALUES ? 0 : N * sizeof *x), "cuFFTDx needs more shared memory");
     static_assert(FFT::stride == N / VALUES && FFT::max_threads_per_block == N / VALUES, "cuFFTDx has another layout");
     typename FFT::value_type held[FFT::storage_size];
     UNROLL for (u32 i = 0; i < VALUES; i++)
@@ -75,9 +70,7 @@ DEVICE void block_fft(Complex *x)
 ---@return string
 return function(code, spec)
     local real = spec.word_bytes == 8 and "double" or "float"
-    local shared_bytes = spec.shared_bytes or 2 * spec.word_bytes * spec.length
     code:use({ text = include:format(spec.word_bytes * 8) })
     code:use({ text = block_fft, needs = { prelude.shared } })
-    local name = "block_fft<%s, %d, %d, %s, %d, %d>"
-    return name:format(real, spec.length, spec.values, not not spec.inverse, spec.arch, shared_bytes)
+    return ("block_fft<%s, %d, %d, %s, %d>"):format(real, spec.length, spec.values, not not spec.inverse, spec.arch)
 end

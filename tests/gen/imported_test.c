@@ -1,5 +1,8 @@
 /* F=cufftdx against a mock of MathDx, which holds only records. imported_nvrtc_test.c uses the real one. */
+#include "../command/truth.h"
+#include "cbgen.h"
 #include "compiler.h"
+#include "emit_text.h"
 #include "error.h"
 #include "file.h"
 #include "imported.h"
@@ -21,18 +24,16 @@ static void put(const char *folder, const char *name, const char *text)
     assert_ok(cb_write_file(test_path(path), text, strlen(text)));
 }
 
-static void put_records(const char *name, unsigned word_bytes)
+static void put_records(const char *name)
 {
-    /* Length, values, and words of shared memory for each element. */
-    static const unsigned rows[][3] = {{16, 16, 0},  {64, 8, 1},   {64, 8, 2},   {64, 4, 2},
-                                       {240, 30, 1}, {640, 10, 2}, {4096, 8, 1}, {32768, 32, 2}};
+    static const unsigned rows[][2] = {{16, 16},  {64, 8},   {64, 8},   {64, 4},
+                                       {240, 30}, {640, 10}, {4096, 8}, {32768, 32}};
     cb_buffer text = {0};
     for (size_t i = 0; i < CB_COUNT(rows); i++) {
         const unsigned length = rows[i][0], values = rows[i][1];
         if (i == 0 || rows[i - 1][0] != length)
             cb_print(&text, "};\nblock_fft_record<%u, real> {\n", length);
-        cb_print(&text, "block_fft_implementation< %u, %u, %u, %u, 1,  %u, %zu>,\n", values, values, values,
-                 length / values, length * rows[i][2] * word_bytes, i);
+        cb_print(&text, "block_fft_implementation< %u, %u>,\n", values, length / values);
     }
     cb_print(&text, "};\n");
     put("mathdx/include/cufftdx/database/records", name, text.data);
@@ -42,9 +43,9 @@ static void put_records(const char *name, unsigned word_bytes)
 static void use_mock(void)
 {
     put("mathdx/include", "cufftdx.hpp", "");
-    put_records("700/database_fp32_fwd.hpp.inc", 4);
-    put_records("900/database_fp32_fwd.hpp.inc", 4);
-    put_records("900/database_fp64_fwd.hpp.inc", 8);
+    put_records("700/database_fp32_fwd.hpp.inc");
+    put_records("900/database_fp32_fwd.hpp.inc");
+    put_records("900/database_fp64_fwd.hpp.inc");
     setenv("CBGEN_MATHDX", test_path("mathdx"), 1);
 }
 
@@ -89,11 +90,11 @@ START_TEST(finds_the_package_and_the_wheel)
 }
 END_TEST
 
-START_TEST(shared_memory_is_that_of_the_first_record)
+START_TEST(shared_memory_holds_the_data)
 {
     use_mock();
     assert_ok(check("fft n=4096", &hopper, 64, 8));
-    ck_assert_uint_eq(shared_bytes, 256);
+    ck_assert_uint_eq(shared_bytes, 512);
     assert_ok(check("fft n=4096 type=f64", &hopper, 64, 4));
     ck_assert_uint_eq(shared_bytes, 1024);
     assert_ok(check("fft n=16", &(cb_limits){.arch = 86}, 16, 16));
@@ -143,11 +144,67 @@ START_TEST(only_keys_that_name_the_unit_follow_its_headers)
 }
 END_TEST
 
+/* A problem and its passes. */
+static const char *const planned[][2] = {
+    {"fft n=4096", "pass Us=12 Td=8 F=cufftdx"},
+    {"fft n=1024 type=f64 dir=inverse", "pass Us=4 Td=16 F=cufftdx\npass Us=6 Td=4 F=cufftdx"},
+};
+
+START_TEST(the_twin_matches_fftw)
+{
+    char text[256];
+    truth t;
+    cb_device *device;
+    cb_plan *plan;
+    void *in, *out;
+    use_mock();
+    snprintf(text, sizeof text, "%s\n%s", planned[_i][0], planned[_i][1]);
+    truth_make(&t, planned[_i][0], 3);
+    void *result = malloc(t.out_bytes);
+    assert_ok(cb_device_open(&device, "host"));
+    assert_ok(cb_plan_create(&plan, text, &(cb_plan_options){sizeof(cb_plan_options), device, 0}));
+    assert_ok(cb_allocate(device, &in, t.in_bytes));
+    assert_ok(cb_allocate(device, &out, t.out_bytes));
+    assert_ok(cb_upload(device, in, t.in, t.in_bytes, NULL));
+    assert_ok(cb_execute(plan, in, out, t.batch, NULL));
+    assert_ok(cb_download(device, result, out, t.out_bytes, NULL));
+    ck_assert_double_lt(truth_error(&t, result), 1);
+    cb_free(device, in);
+    cb_free(device, out);
+    cb_plan_destroy(plan);
+    cb_device_close(device);
+    free(result);
+    truth_free(&t);
+}
+END_TEST
+
+START_TEST(emit_includes_it_before_the_namespace)
+{
+    static cb_descriptor descriptor;
+    static const char text[] = "fft n=64\npass Us=6 Td=8 F=cufftdx";
+    cb_profile profile;
+    cb_buffer header = {0}, source = {0};
+    use_mock();
+    assert_ok(cb_profile_find(&profile, "sm_90"));
+    assert_ok(cb_descriptor_parse(&descriptor, text, strlen(text), NULL));
+    assert_ok(cli_emit_text(&descriptor, &profile, "dx", &header, &source));
+    char *kernels = strstr(source.data, "\nnamespace dx_");
+    ck_assert_ptr_nonnull(kernels);
+    *kernels = '\0';
+    assert_contains(source.data, "#define CUFFTDX_DISABLE_CUTLASS_DEPENDENCY");
+    assert_contains(source.data, CB_MATHDX_INCLUDE);
+    cb_buffer_free(&header);
+    cb_buffer_free(&source);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, the_twin_matches_fftw, 0, CB_COUNT(planned));
+    tcase_add_test(tests, emit_includes_it_before_the_namespace);
     tcase_add_test(tests, absent_headers_are_refused);
     tcase_add_loop_test(tests, finds_the_package_and_the_wheel, 0, 5);
-    tcase_add_test(tests, shared_memory_is_that_of_the_first_record);
+    tcase_add_test(tests, shared_memory_holds_the_data);
     tcase_add_test(tests, refuses_what_the_records_lack);
     tcase_add_test(tests, only_keys_that_name_the_unit_follow_its_headers);
 }
