@@ -253,8 +253,9 @@ static void print_fields(cb_buffer *text, const cb_pass *pass)
     for (const field *f = FIELDS; f < FIELDS + CB_COUNT(FIELDS); f++) {
         const void *member = (const char *)pass + f->offset;
         const cb_list *list = member;
-        const unsigned *values = f->list ? list->at : member;
-        unsigned count = f->list ? list->count : *values != 0;
+        const cb_list single = {1, {f->list ? 0 : *(const unsigned *)member}};
+        const unsigned *values = f->list ? list->at : single.at;
+        unsigned count = f->list ? list->count : values[0] != 0;
         /* A single Td is scaled up for smaller radices, so it stands for equal ones only. */
         if (count > 1 && uniform(list) && (f->key != TD || uniform(&pass->radix)))
             count = 1;

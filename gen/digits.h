@@ -25,8 +25,10 @@ typedef struct cb_digits {
     uint8_t at[CB_MAX_DIGITS];
 } cb_digits;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): d is declared */
 #define CB_EACH(d, list) \
     for (unsigned d##_at = 0, d = 0; d##_at < (list).count && ((d) = (list).at[d##_at], true); d##_at++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* A linear form: the sum of each digit times its weight. */
 typedef struct cb_form {

@@ -57,8 +57,9 @@ static cb_status find_preset(preset *family, const char *name)
         snprintf(names[count], sizeof names[count], "%.*s", CB_SPAN(cb_family_name(count)));
         choices[count] = names[count];
     }
-    unsigned unused = 0;
-    return cb_parse_choice("family", (cb_span){name, strlen(name)}, choices, count, &unused);
+    unsigned unused = 0; /* it can only fail, with the nearest spelling */
+    (void)cb_parse_choice("family", (cb_span){name, strlen(name)}, choices, count, &unused);
+    return CB_ERROR_INPUT;
 }
 
 /* A preset's words on twiddles and boundaries apply only where there are such. */
@@ -100,9 +101,14 @@ cb_status cb_rank_family(const cb_descriptor *request, const cb_profile *profile
         if (status != CB_OK && !*reason)
             snprintf(reason, sizeof reason, "%s", cb_error_message());
         built += status == CB_OK || built;
-        const bool better = status == CB_OK && (!ranked->at || found.at[0].seconds < ranked->at[0].seconds);
-        free(better ? ranked->at : found.at);
-        *ranked = better ? found : *ranked;
+        if (status != CB_OK)
+            continue;
+        if (!ranked->at || found.at[0].seconds < ranked->at[0].seconds) {
+            free(ranked->at);
+            *ranked = found;
+        } else {
+            free(found.at);
+        }
     }
     return ranked->at ? CB_OK : (cb_status)cb_refuse("family=%s: %s", request->problem.family, reason);
 }

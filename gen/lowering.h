@@ -24,6 +24,12 @@ cb_status cb_unit_scratch(const cb_schedule *schedule, const cb_kernel_plan *ker
 
 /* placement.c: the memory on each side of each pass, its tile, and the kernels. */
 cb_status cb_place(cb_schedule *schedule);
+
+/* workspace.c: `has_work` if some pass stores whole transforms there. */
+cb_status cb_size_workspace(cb_schedule *schedule, bool has_work);
+
+/* memory.c */
+cb_form cb_input_positions(const cb_schedule *schedule);
 cb_memory cb_signs_memory(const cb_schedule *schedule);
 /* The self-sorting order after the stages of `done`: their digits first, then the rest as they came. */
 cb_form cb_stockham_positions(const cb_space *space, cb_set done);

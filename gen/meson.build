@@ -86,6 +86,7 @@ gen_sources = files(
   'kinship.c',
   'layout.c',
   'lower.c',
+  'memory.c',
   'model.c',
   'moves.c',
   'placement.c',
@@ -98,6 +99,7 @@ gen_sources = files(
   'tables.c',
   'tuned.c',
   'units.c',
+  'workspace.c',
 )
 
 foreach name, entry : embedded

@@ -3,103 +3,6 @@
 
 #include <inttypes.h>
 
-enum { LEAST_COUNTERS = 8192, COUNTER_BYTES = 4, TICKET_BYTES = 256, WORK_BYTES_WANTED = 128 << 20 };
-
-/* Far beyond any real offset: for digits that should come last. */
-static const uint64_t FAR = (uint64_t)1 << 62;
-
-/* `position` places the digits within their axes. */
-cb_memory cb_memory_of(const cb_schedule *schedule, cb_home array, const cb_form *position)
-{
-    const cb_problem *problem = schedule->problem;
-    const cb_space *space = &schedule->space;
-    const cb_side *side = array == CB_ARRAY_IN ? &problem->in : &problem->out;
-    cb_access access = cb_problem_access(problem, side);
-    if (array == CB_ARRAY_WORK) /* it has no gaps, and is columns where the output is */
-        access =
-            (cb_access){.dense = !access.columns, .unit_dist = access.columns, .columns = access.columns};
-
-    cb_memory memory = {.array = array, .type = side->type};
-    uint64_t stride[CB_MAX_RANK + 1] = {0}, extent = 1;
-    for (unsigned axis = problem->rank; axis--;) {
-        const bool last = axis + 1 == problem->rank;
-        stride[axis] = extent;
-        extent *= last && array == CB_ARRAY_IN ? problem->input_length : problem->n[axis];
-        memory.strided[axis] = !access.dense && !(last && access.unit_stride);
-    }
-    stride[CB_BATCH_AXIS] = access.columns ? 1 : extent;
-    memory.strided[CB_BATCH_AXIS] = !access.dense && !(access.unit_dist && problem->batch_rank == 1);
-    memory.strided[CB_BATCH_AXIS] &= array != CB_ARRAY_WORK;
-    memory.dist = access.dense ? extent : 1;
-    for (unsigned d = 0; d < space->count; d++) {
-        const unsigned axis = space->axis[d];
-        const bool scaled = access.dense || (array == CB_ARRAY_WORK && axis != CB_BATCH_AXIS);
-        memory.offset.of[d] = position->of[d] * (scaled ? stride[axis] : 1);
-        memory.nominal.of[d] = position->of[d] * stride[axis]
-                               << (access.columns && axis != CB_BATCH_AXIS ? CB_BATCH_DIGITS : 0);
-        if (position->of[d] == 0)
-            memory.nominal.of[d] = FAR;
-    }
-    return memory;
-}
-
-/* A short input in bit-reversed order lacks the digits that are always zero. */
-static cb_memory input_memory(const cb_schedule *schedule)
-{
-    const cb_problem *problem = schedule->problem;
-    const unsigned last = problem->rank - 1;
-    cb_form position = schedule->space.in_position;
-    for (unsigned d = 0; problem->in.bitrev && d < schedule->space.count; d++)
-        if (schedule->space.axis[d] == last && CB_HAS(schedule->space.transformed, d))
-            position.of[d] =
-                (position.of[d] >> problem->skipped_stages) / (problem->n[last] / problem->input_length)
-                << problem->skipped_stages;
-    return cb_memory_of(schedule, CB_ARRAY_IN, &position);
-}
-
-cb_memory cb_signs_memory(const cb_schedule *schedule)
-{
-    const cb_space *space = &schedule->space;
-    cb_memory memory = {.array = CB_ARRAY_SIGNS, .type = schedule->problem->in.type};
-    for (unsigned d = 0; d < space->count; d++)
-        if (space->axis[d] != CB_BATCH_AXIS)
-            memory.offset.of[d] =
-                (schedule->problem->inverse ? &space->out_position : &space->in_position)->of[d];
-    memory.nominal = memory.offset;
-    return memory;
-}
-
-cb_digits cb_vector_digits(const cb_schedule *schedule, const cb_memory *memory, cb_set among, unsigned bytes)
-{
-    const cb_problem *problem = schedule->problem;
-    const cb_space *space = &schedule->space;
-    const unsigned most = bytes / cb_element_bytes(problem, memory->type);
-    cb_digits vector = {0};
-    const cb_digits sorted = cb_sorted(among, &memory->offset);
-    unsigned count = 1;
-    CB_EACH (d, sorted) {
-        if (memory->offset.of[d] != count || memory->strided[space->axis[d]] || space->size[d] != 2)
-            continue;
-        /* A vector may not straddle the end of a short input. */
-        if (count * 2 > most ||
-            (memory->array == CB_ARRAY_IN && problem->input_length < problem->n[problem->rank - 1] &&
-             problem->input_length % (count * 2) != 0))
-            break;
-        vector.at[vector.count++] = (uint8_t)d;
-        count *= 2;
-    }
-    return vector;
-}
-
-cb_form cb_stockham_positions(const cb_space *space, cb_set done)
-{
-    cb_form position = space->out_position;
-    for (unsigned d = 0; d < space->count; d++)
-        if (CB_HAS(space->transformed & ~done, d))
-            position.of[d] = space->in_position.of[d] * cb_size(space, done & space->of_axis[space->axis[d]]);
-    return position;
-}
-
 /* Once an axis has been reordered, its digits stay where the output wants them. */
 static void order_boundaries(const cb_schedule *schedule, cb_form *positions)
 {
@@ -284,77 +187,16 @@ static cb_status choose_arrays(cb_schedule *schedule, const cb_form *positions, 
     return CB_OK;
 }
 
-/* The second pass trails by at least a chunk, so that a block waits only for tickets drawn before its own.
- * For the same reason a ring holds the lag and at least a chunk more. */
-static cb_status size_lag(cb_schedule *schedule, cb_kernel_plan *kernel)
-{
-    cb_pass *pass = &schedule->mapping.passes[kernel->first_pass];
-    const uint64_t chunk_bytes = cb_size(&schedule->space, kernel->chunk) *
-                                 cb_element_bytes(schedule->problem, schedule->problem->out.type);
-    const unsigned least = (unsigned)((chunk_bytes + 1023) / 1024);
-    if (chunk_bytes > 48 << 20)
-        return cb_refuse("pass %u: Rs=l2 would hold %u MiB at once; the limit is 48", kernel->first_pass + 1,
-                         least >> 10);
-    pass->lag = cb_or(pass->lag, least + (unsigned)(schedule->profile->limits.l2_bytes / 6 >> 20 << 10));
-    if (pass->lag < least)
-        return cb_refuse("pass %u: L: lag must be at least the %u KiB that the passes share",
-                         kernel->first_pass + 1, least);
-    for (cb_pass *middle = pass + 1; middle < pass + kernel->pass_count - 1; middle++) {
-        if (middle->lag && middle->lag != pass->lag)
-            return cb_refuse("pass %u: L: the passes of one launch have one lag", kernel->first_pass + 1);
-        middle->lag = pass->lag;
-    }
-    kernel->lag = (unsigned)(((uint64_t)pass->lag * 1024 * kernel->ranks + chunk_bytes - 1) / chunk_bytes);
-    if (pass->order == CB_ORDER_RING) {
-        kernel->slots = (kernel->lag + kernel->lag / 4 + kernel->ranks - 1) / kernel->ranks;
-        kernel->slots += kernel->slots * kernel->ranks < kernel->lag + kernel->ranks;
-        if (kernel->slots * chunk_bytes > schedule->work_bytes)
-            schedule->work_bytes = cb_round_up(kernel->slots * chunk_bytes, 256);
-    }
-    return CB_OK;
-}
-
-/* The workspace holds the counters, the ring, and then the transforms of one round. */
-static cb_status size_workspace(cb_schedule *schedule, bool has_work)
-{
-    const cb_problem *problem = schedule->problem;
-    uint64_t round = (uint64_t)1 << 31, group = 1;
-    if (has_work) {
-        schedule->work_bytes_each = cb_problem_length(problem) * cb_element_bytes(problem, problem->out.type);
-        round = WORK_BYTES_WANTED / schedule->work_bytes_each;
-    }
-    for (cb_kernel_plan *kernel = schedule->kernels; kernel < schedule->kernels + schedule->kernel_count;
-         kernel++) {
-        group = kernel->group > group ? kernel->group : group;
-        if (kernel->join != CB_RS_L2)
-            continue;
-        CB_TRY(size_lag(schedule, kernel));
-        const uint64_t chunks = cb_size(&schedule->space, cb_set_of(&kernel->outer));
-        const uint64_t groups = chunks < LEAST_COUNTERS ? LEAST_COUNTERS / chunks : 1;
-        round = groups * kernel->group < round ? groups * kernel->group : round;
-    }
-    schedule->round = (uint32_t)(round < group ? group : round / group * group);
-    for (cb_kernel_plan *kernel = schedule->kernels; kernel < schedule->kernels + schedule->kernel_count;
-         kernel++) {
-        const uint64_t chunks =
-            schedule->round / kernel->group * cb_size(&schedule->space, cb_set_of(&kernel->outer));
-        const uint64_t bytes = cb_round_up(TICKET_BYTES + chunks * kernel->pass_count * COUNTER_BYTES, 256);
-        if (kernel->join == CB_RS_L2 && bytes > schedule->counter_bytes)
-            schedule->counter_bytes = bytes;
-    }
-    schedule->work_bytes += schedule->counter_bytes;
-    return CB_OK;
-}
-
 cb_status cb_place(cb_schedule *schedule)
 {
     const unsigned pass_count = schedule->mapping.pass_count;
     cb_phase *phases = schedule->phases;
     cb_form positions[CB_MAX_PASSES + 1];
+    const cb_form input = cb_input_positions(schedule);
     order_boundaries(schedule, positions);
     /* The workspace has the nominal order of the output, so tiles can be chosen before the arrays. */
     for (unsigned p = 0; p < pass_count; p++) {
-        phases[p].source = p ? phases[p - 1].target : input_memory(schedule);
+        phases[p].source = p ? phases[p - 1].target : cb_memory_of(schedule, CB_ARRAY_IN, &input);
         phases[p].target = cb_memory_of(schedule, CB_ARRAY_OUT, &positions[p + 1]);
     }
     for (unsigned p = 0; p < pass_count; p += schedule->kernels[schedule->kernel_count - 1].pass_count)
@@ -372,5 +214,5 @@ cb_status cb_place(cb_schedule *schedule)
                 has_work = true;
             }
     }
-    return size_workspace(schedule, has_work);
+    return cb_size_workspace(schedule, has_work);
 }

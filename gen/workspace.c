@@ -1,0 +1,65 @@
+/* The workspace: counters and the ring of an L2 join, and room for the transforms of one round. */
+#include "lowering.h"
+
+enum { LEAST_COUNTERS = 8192, COUNTER_BYTES = 4, TICKET_BYTES = 256, WORK_BYTES_WANTED = 128 << 20 };
+
+/* A pass trails by at least a chunk, so that a block waits only for tickets drawn before its own.
+ * For the same reason a ring holds the lag and at least a chunk more. */
+static cb_status size_lag(cb_schedule *schedule, cb_kernel_plan *kernel)
+{
+    cb_pass *pass = &schedule->mapping.passes[kernel->first_pass];
+    const uint64_t chunk_bytes = cb_size(&schedule->space, kernel->chunk) *
+                                 cb_element_bytes(schedule->problem, schedule->problem->out.type);
+    const unsigned least = (unsigned)((chunk_bytes + 1023) / 1024);
+    if (chunk_bytes > 48 << 20)
+        return cb_refuse("pass %u: Rs=l2 would hold %u MiB at once; the limit is 48", kernel->first_pass + 1,
+                         least >> 10);
+    pass->lag = cb_or(pass->lag, least + (unsigned)(schedule->profile->limits.l2_bytes / 6 >> 20 << 10));
+    if (pass->lag < least)
+        return cb_refuse("pass %u: L: lag must be at least the %u KiB that the passes share",
+                         kernel->first_pass + 1, least);
+    for (cb_pass *middle = pass + 1; middle < pass + kernel->pass_count - 1; middle++) {
+        if (middle->lag && middle->lag != pass->lag)
+            return cb_refuse("pass %u: L: the passes of one launch have one lag", kernel->first_pass + 1);
+        middle->lag = pass->lag;
+    }
+    kernel->lag = (unsigned)(((uint64_t)pass->lag * 1024 * kernel->ranks + chunk_bytes - 1) / chunk_bytes);
+    if (pass->order == CB_ORDER_RING) {
+        kernel->slots = (kernel->lag + kernel->lag / 4 + kernel->ranks - 1) / kernel->ranks;
+        kernel->slots += kernel->slots * kernel->ranks < kernel->lag + kernel->ranks;
+        if (kernel->slots * chunk_bytes > schedule->work_bytes)
+            schedule->work_bytes = cb_round_up(kernel->slots * chunk_bytes, 256);
+    }
+    return CB_OK;
+}
+
+cb_status cb_size_workspace(cb_schedule *schedule, bool has_work)
+{
+    const cb_problem *problem = schedule->problem;
+    uint64_t round = (uint64_t)1 << 31, group = 1;
+    if (has_work) {
+        schedule->work_bytes_each = cb_problem_length(problem) * cb_element_bytes(problem, problem->out.type);
+        round = WORK_BYTES_WANTED / schedule->work_bytes_each;
+    }
+    for (cb_kernel_plan *kernel = schedule->kernels; kernel < schedule->kernels + schedule->kernel_count;
+         kernel++) {
+        group = kernel->group > group ? kernel->group : group;
+        if (kernel->join != CB_RS_L2)
+            continue;
+        CB_TRY(size_lag(schedule, kernel));
+        const uint64_t chunks = cb_size(&schedule->space, cb_set_of(&kernel->outer));
+        const uint64_t groups = chunks < LEAST_COUNTERS ? LEAST_COUNTERS / chunks : 1;
+        round = groups * kernel->group < round ? groups * kernel->group : round;
+    }
+    schedule->round = (uint32_t)(round < group ? group : round / group * group);
+    for (cb_kernel_plan *kernel = schedule->kernels; kernel < schedule->kernels + schedule->kernel_count;
+         kernel++) {
+        const uint64_t chunks =
+            schedule->round / kernel->group * cb_size(&schedule->space, cb_set_of(&kernel->outer));
+        const uint64_t bytes = cb_round_up(TICKET_BYTES + chunks * kernel->pass_count * COUNTER_BYTES, 256);
+        if (kernel->join == CB_RS_L2 && bytes > schedule->counter_bytes)
+            schedule->counter_bytes = bytes;
+    }
+    schedule->work_bytes += schedule->counter_bytes;
+    return CB_OK;
+}
