@@ -35,6 +35,7 @@ programs = {
   # generator
   'gen/descriptor_test': [gen_dep, draw_dep],
   'gen/lowering_test': [gen_dep, draw_dep],
+  'templates/space_nvrtc_test': [gen_dep, draw_dep],
   'templates/space_test': [cli_dep, draw_dep],
 
   # tuning
@@ -49,6 +50,7 @@ programs = {
   'command/harness_test': [cli_dep],
   'command/oracle_test': [cli_dep, truth_dep, fftw_dep, gmp_dep],
   'command/peers_nvrtc_test': [cli_dep],
+  'command/space_test': [cli_dep],
   'command/suite_test': [cli_dep],
   'command/transform_test': [gen_dep, truth_dep, fftw_dep, gmp_dep],
 

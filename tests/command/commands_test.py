@@ -3,6 +3,7 @@
 import csv
 import functools
 import io
+import json
 import os
 import resource
 import shlex
@@ -13,6 +14,7 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 try:
     import numpy as np
@@ -22,6 +24,7 @@ except ImportError:
 
 Array = Any
 CBGEN = str(Path(sys.argv[1]).resolve())
+ROOT = Path(__file__).resolve().parents[2]
 RANDOM = np.random.default_rng(1)
 TESTS: list[Callable[[], None]] = []
 
@@ -257,10 +260,72 @@ def bench_reports_a_suite() -> None:
 
 
 @test
-def list_and_cache_tell_the_truth() -> None:
-    rows = {line[:24].strip(): line[24:].split() for line in cbgen("list").stdout.splitlines()}
-    assert rows["f32"] == ["yes", "-", "yes", "yes", "yes"]
-    assert dict(zip(rows["Mappings"], rows["Rs=cluster"], strict=True))["sm_80"] == "-"
+def figures_become_tables() -> None:
+    Path("a.suite").write_text(
+        "suite version=1\ngroup name=families\nfft n=4 family=baseline\n"
+        "fft n=4 family=compact-stage out=bitrev\nwht n=4 family=baseline\n"
+        "group name=units\nfft n=16\nzeta n=16 type=u32\nfft n=16; pass F=cufftdx\n"
+    )
+    with mock.patch.dict(os.environ, CBGEN_MATHDX=str(Path.cwd())):
+        done = cbgen("bench", "--suite", "a.suite", "--csv", "--batch", "6")
+        refuses("no MathDx", "bench", "fft n=16; pass F=cufftdx")
+    assert "skipped fft n=16; pass F=cufftdx" in done.stderr
+    rows = list(csv.DictReader(io.StringIO(done.stdout)))
+    assert 1e-8 < float(rows[3]["relative_error"]) < 2 * 2**-24 * 2
+    Path("a.csv").write_text(done.stdout)
+    script = [sys.executable, str(ROOT / "tools/tables.py")]
+    lines = subprocess.check_output([*script, "a.csv"], text=True).splitlines()
+    cells = {row[1]: row[2:-1] for line in lines if len(row := [c.strip() for c in line.split("|")]) > 1}
+    times = [f"{float(row['time_us']):.1f}" for row in rows[:3]]
+    assert cells["Time, µs"] == ["baseline", "compact-stage"]
+    assert (cells["`fft n=4`"], cells["`wht n=4`"]) == (times[:2], [times[2], ""])
+    assert cells["`zeta n=16 type=u32`"][-1] == "exact"
+    assert "skipped" in cells["`fft n=16; pass F=cufftdx`"]
+    refused = subprocess.run([*script, "a.suite"], capture_output=True, text=True, check=False)
+    assert (refused.returncode, "is not the output" in refused.stderr) == (2, True)
+
+
+@test
+def every_family_has_an_example_that_verifies() -> None:
+    examples = sorted((ROOT / "descriptors/examples").glob("*.cbd"))
+    for family in (ROOT / "descriptors/families").iterdir():
+        assert any(example.name.startswith(family.stem) for example in examples), family
+    assert f"{len(examples)} passed" in cbgen("verify", *map(str, examples)).stdout
+
+
+def words_of(field: str) -> list[str]:
+    return (
+        cbgen("explain", f"fft n=8; pass {field}=?", status=2).stderr.split("one of ")[1].strip().split(", ")
+    )
+
+
+@test
+def list_shows_the_whole_space() -> None:
+    with mock.patch.dict(os.environ, CBGEN_MATHDX=str(Path.cwd())):
+        text, matrix = cbgen("list").stdout, json.loads(cbgen("list", "--json").stdout)
+    assert "cufftdx is absent" in text
+    assert (matrix["version"], matrix["optional"]) == (1, {"cufftdx": "absent"})
+    tables = [table for name, table in matrix.items() if name not in {"version", "arch", "optional"}]
+    for table, printed in zip(tables, text.split("\n\n")[1:], strict=True):
+        rows = {line[:24].strip(): line[24:].split() for line in printed.splitlines()[1:]}
+        assert rows == {
+            name: ["yes" if mark else "-" for mark in row.values()] for name, row in table.items()
+        }
+
+    assert [op for op, mark in matrix["types"]["f32"].items() if not mark] == ["ntt"]
+    assert [op for op, mark in matrix["units"]["mma"].items() if mark] == ["fft", "wht"]
+    assert not matrix["architectures"]["Rs=cluster"]["sm_80"]
+    assert set(matrix["families"]) == {path.stem for path in (ROOT / "descriptors/families").iterdir()}
+    assert set(matrix["handoffs"]) == {
+        f"{f}={word}" for f in ("Hs", "Rs", "Rd", "Rb") for word in words_of(f)
+    }
+    assert {*matrix["units"], *matrix["twiddles and products"], "entries", "regs"} == set(words_of("F"))
+    unusable = {name for table in tables for name, row in table.items() if not any(row.values())}
+    assert unusable == {"cufftdx", "large prime lengths"}
+
+
+@test
+def cache_tells_the_truth() -> None:
     cbgen("explain", "fft n=8", cache="private")
     assert "entries  0" not in cbgen("cache", cache="private").stdout
     cbgen("cache", "clear", cache="private")

@@ -11,7 +11,19 @@
 enum { MOST_PASSES = 4, MOST_CANDIDATES = 24, VALUE_BYTES = 160, MOST_FACTORS = 64 };
 
 /* What is true of a pass. An option that lacks what it needs is drawn only rarely. */
-enum { NEXT = 1, TWIDDLES = 2, MODULUS = 4, L2 = 8, CLUSTER = 16, WARMS = 32, OPENS = 64, GROUPS = 128 };
+enum {
+    NEXT = 1,
+    TWIDDLES = 2,
+    MODULUS = 4,
+    L2 = 8,
+    CLUSTER = 16,
+    WARMS = 32,
+    OPENS = 64,
+    GROUPS = 128,
+    UNIT_OPEN = 256,
+    PRODUCTS = 512,
+    COMPLEX = 1024
+};
 
 /* Options of one key are neighbours. A list has an entry for each of the pass's groups, or pairs of them. */
 static const struct option {
@@ -24,12 +36,13 @@ static const struct option {
     {"Td", "1|1|2|2|3|4|8", 30, 0, EACH_GROUP},
     {"Ub", "1|2|3|4|8|16|32|64", 30, 0, SINGLE},
     {"Tb", "1|2|3|7|1024", 30, OPENS, SINGLE},
-    {"Hs", "shuffle|shuffle|shared", 45, GROUPS, EACH_PAIR},
+    {"Hs", "shuffle|shuffle|shared|queue|queue|nearest", 55, GROUPS, EACH_PAIR},
     {"Rs", "cluster|l2|global", 85, NEXT, SINGLE},
     {"Rd", "register|shared", 25, 0, SINGLE},
     {"Rb", "none|register|shared|late|l2", 40, OPENS, SINGLE},
     {"L", "pad|xor|xor|none", 50, 0, SINGLE},
     {"L", "inplace|reorder", 35, NEXT, SINGLE},
+    {"L", "stockham", 8, TWIDDLES, SINGLE},
     {"L", "ring", 40, L2, SINGLE},
     {"L", "stream|keep", 20, 0, SINGLE},
     {"L", "counted|barrier", 60, CLUSTER, SINGLE},
@@ -37,8 +50,12 @@ static const struct option {
     {"L", "run:1|run:32|run:128|run:512", 30, 0, SINGLE},
     {"L", "lag:4|lag:16|lag:64|lag:200|lag:4096", 70, L2, SINGLE},
     {"L", "ahead:1|ahead:16|ahead:4096", 60, WARMS, SINGLE},
-    {"F", "radix2|radix4|radix8|codelet", 45, TWIDDLES, EACH_GROUP},
-    {"F", "table|tree", 40, TWIDDLES, SINGLE},
+    {"F", "radix2|radix4|radix8|codelet|split", 40, TWIDDLES, EACH_GROUP},
+    {"F", "codelet|warp|warp|block|block", 25, UNIT_OPEN, EACH_GROUP},
+    {"F", "mma", 70, UNIT_OPEN | PRODUCTS, SINGLE},
+    {"F", "cufftdx", 2, UNIT_OPEN | TWIDDLES, SINGLE},
+    {"F", "mul4|gauss", 30, COMPLEX | OPENS, SINGLE},
+    {"F", "table|tree|recurrence", 40, TWIDDLES, SINGLE},
     {"F", "cross|merged", 50, TWIDDLES | NEXT, SINGLE},
     {"F", "shoup|barrett|montgomery|solinas", 40, MODULUS | OPENS, SINGLE},
     {"F", "entries:64|entries:100|entries:256|entries:65536", 30, TWIDDLES, SINGLE},
@@ -117,18 +134,22 @@ static unsigned draw_fields(struct line *line, unsigned facts, unsigned groups)
             facts |= !strcmp(value, "l2") ? L2 : !strcmp(value, "cluster") ? CLUSTER : 0;
         if (!strcmp(option->key, "Rb") && !strcmp(value, "l2"))
             facts |= WARMS;
+        if (!strcmp(option->key, "F") && option->list == EACH_GROUP)
+            facts &= ~(unsigned)UNIT_OPEN;
     }
     return facts;
 }
 
 static void draw_lines(lines *l, const cb_problem *problem)
 {
-    unsigned factors[MOST_FACTORS], opens = OPENS;
+    unsigned factors[MOST_FACTORS] = {0}, opens = OPENS;
     const unsigned count = factorise(problem, factors), least = count > 22 ? 3 : count > 13 ? 2 : 1;
-    const unsigned wanted = least + (unsigned)(chance(50) + chance(20)), most = count > 1 ? count / 2 : 1;
+    const unsigned wanted = least + (unsigned)(chance(50) + chance(30)), most = count > 1 ? count / 2 : 1;
     const unsigned passes = wanted < most ? wanted : most;
-    const bool shaped = chance(60);
-    *l = (lines){.count = chance(5) ? 0 : passes < MOST_PASSES ? passes : MOST_PASSES};
+    const bool shaped = chance(problem->arith == CB_ARITH_HALF_PRODUCTS ? 20 : 60);
+    *l = (lines){.count = chance(*problem->family ? 70 : 5) ? 0
+                          : passes < MOST_PASSES            ? passes
+                                                            : MOST_PASSES};
     for (unsigned p = 0, from = 0; p < l->count; p++) {
         const bool last = p + 1 == l->count;
         const unsigned even = count * (p + 1) / l->count;
@@ -136,7 +157,8 @@ static void draw_lines(lines *l, const cb_problem *problem)
         const unsigned groups = shaped ? draw_radices(&l->at[p], factors + from, to - from) : 0;
         const unsigned facts = opens | (last ? 0 : NEXT) | (groups == 1 ? 0 : GROUPS) |
                                (problem->op == CB_FFT || problem->op == CB_NTT ? TWIDDLES : 0) |
-                               (problem->limbs ? MODULUS : 0);
+                               (problem->limbs ? MODULUS : 0) | (problem->op == CB_FFT ? COMPLEX : 0) |
+                               (problem->arith == CB_ARITH_HALF_PRODUCTS ? PRODUCTS : 0) | UNIT_OPEN;
         opens = draw_fields(&l->at[p], facts, groups) & (L2 | CLUSTER) ? 0 : OPENS;
         from = to;
     }

@@ -1,5 +1,6 @@
 #include "draw_problem.h"
 
+#include "family.h"
 #include "field.h"
 #include "support.h"
 
@@ -7,8 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define FLOATS \
-    "type=f32|type=f32|type=f32|type=f64|type=f16|type=bf16|itype=f16 otype=f32|itype=f32 otype=bf16"
+#define FLOATS                                                                                       \
+    "type=f32|type=f32|type=f32|type=f64|type=f16|type=f16|type=bf16|itype=f16 otype=f32|itype=f32 " \
+    "otype=bf16"
 #define WRAPPING "type=u32|type=i32|type=u64"
 #define MODULI                                                                                       \
     "modulus=998244353|modulus=babybear|modulus=0xfff00001|modulus=goldilocks|modulus=goldilocks|"   \
@@ -113,11 +115,22 @@ static void draw_operator_keys(cb_buffer *text, cb_operator op, unsigned bits)
         if (chance(15))
             cb_print(text, " stages=%" PRIu64, 1 + test_random_below(bits + 1));
     }
+    add(text, op == CB_FFT && strstr(text->data, " type=f16") ? 70 : 0, "arith=half|arith=half-state");
+    add(text, op == CB_FFT || op == CB_WHT ? 15 : 0, "arith=half-products");
     add(text, op == CB_WHT ? 25 : 0, "signs=yes");
     add(text, op == CB_WHT ? 15 : 0, "transpose=yes");
     add(text, op == CB_ZETA ? 40 : 0, "sets=superset");
     add(text, op == CB_MATRIX ? 50 : 0, "m=1,0.25,-0.5,1");
     add(text, op <= CB_WHT ? 25 : 0, "norm=ortho|norm=forward|norm=none");
+}
+
+static void draw_family(cb_buffer *text)
+{
+    size_t count = 1;
+    while (cb_family_name(count).data)
+        count++;
+    const cb_span name = cb_family_name(test_random_below(count));
+    cb_print(text, " family=%.*s", CB_SPAN(name));
 }
 
 static bool is_valid(const cb_buffer *text, cb_problem *problem)
@@ -151,5 +164,7 @@ void draw_problem(cb_buffer *text, cb_problem *problem, unsigned bits)
             cb_print(text, " ilen=%" PRIu64,
                      chance(50) ? last >> test_random_below(4) : test_random_below(last));
         draw_layout(text, total);
+        if (chance(15))
+            draw_family(text);
     } while (!is_valid(text, problem));
 }

@@ -25,7 +25,7 @@ static uint64_t element_of(const cb_step *step, uint64_t thread, uint64_t reg, u
 {
     const cb_digits *places[] = {&step->layout.thread, &step->layout.reg, &step->layout.loop};
     uint64_t counters[] = {thread, reg, turn}, sum = 0, swizzle = 0;
-    for (size_t p = 0; p < CB_COUNT(places); p++)
+    for (size_t p = 0; p < CB_COUNT(counters); p++)
         for (const uint8_t *d = places[p]->at; d < places[p]->at + places[p]->count; d++) {
             const uint64_t digit = counters[p] % schedule.space.size[*d];
             counters[p] /= schedule.space.size[*d];
@@ -166,7 +166,7 @@ START_TEST(points_lower_to_themselves_or_name_a_field)
             check_mapping(&point.request.problem, &c->mapping, &profile);
             check_kept(&point, &c->mapping);
         }
-        if (point.ranked.count && built++ % 3 == 0)
+        if (point.ranked.at && built++ % 3 == 0)
             check_generates(&point, &profile);
         drawn_point_free(&point);
     }

@@ -57,6 +57,9 @@ static const char *const movements[] = {
     "fft n=256 batch=43\npass Us=4,4 Ub=2 Tb=3 Rb=shared",
     "fft n=256 batch=43\npass Us=4,4 Ub=2 Tb=3 Rb=late",
     "fft n=256 batch=43\npass Us=4,4 Ub=2 Rb=l2 L=ahead:8",
+    "fft n=512 batch=43\npass Us=3,3,3 Ub=1 Tb=5 Hs=queue",
+    "fft n=4096 batch=5\npass Us=2,2 Ub=32 Rs=cluster\npass Us=2,2 Ub=32 Rs=cluster\npass Us=2,2 Ub=32",
+    "ntt n=4096 modulus=babybear batch=9\npass Us=4 Ub=32 Rs=l2 L=lag:32\npass Us=4 Ub=32 Rs=l2\npass Ub=32",
 };
 
 START_TEST(each_handoff_and_prefetch_verifies)

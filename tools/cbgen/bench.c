@@ -16,7 +16,8 @@ enum { COLD_PLAN = FIRST_FIGURE, PLAN, CUFFT_PLAN, RUN, CUFFT_RUN, RUN_RATIO };
 // clang-format off
 #define LEADING_COLUMNS \
     {"group", NULL, 0, 0}, {"result", "result", -6, 0}, {"origin", "origin", -6, 0}, {"batch", "batch", 9, 0}
-#define TRAILING_COLUMNS {"error", NULL, 0, 2}, {"device", NULL, 0, 0}, {"problem", "problem", 0, 0}
+#define TRAILING_COLUMNS {"error", NULL, 0, 2}, {"relative_error", "error", 7, 0}, \
+    {"device", NULL, 0, 0}, {"problem", "problem", 0, 0}
 
 static const cli_column throughput_columns[] = {
     LEADING_COLUMNS,
@@ -60,9 +61,9 @@ static void print_row(const bench *b, const cli_case *c, cli_cell *cells)
     cli_table_row(&b->table, cells);
 }
 
-static void abandon(void *context, const cli_case *c)
+static void abandon(void *context, const cli_case *c, bool skipped)
 {
-    print_row(context, c, (cli_cell[MOST_COLUMNS]){[RESULT] = {.text = "ERROR"}});
+    print_row(context, c, (cli_cell[MOST_COLUMNS]){[RESULT] = {.text = skipped ? "skip" : "ERROR"}});
 }
 
 static cb_status fill_throughput(const cli_turn *turn, cli_cell *cells)
@@ -125,7 +126,10 @@ static cb_status bench_case(void *context, const cli_turn *turn)
     cli_cell cells[MOST_COLUMNS] = {[RESULT].text = verdict.passed ? "ok" : "WRONG",
                                     [ORIGIN].text = cli_origin_name(cb_plan_origin(turn->plan, trial.batch)),
                                     [BATCH].number = (double)trial.batch};
-    cells[b->table.count - 3] = (cli_cell){verdict.error > 0 ? NULL : "0", verdict.error};
+    char relative[16];
+    snprintf(relative, sizeof relative, "%.1e", verdict.error * verdict.bound);
+    cells[b->table.count - 4] = (cli_cell){verdict.error > 0 ? NULL : "0", verdict.error};
+    cells[b->table.count - 3].text = verdict.bound > 0 ? relative : verdict.passed ? "exact" : "";
     cells[b->table.count - 2].text = cb_device_name(turn->session->device);
     if (verdict.passed)
         CB_TRY(b->latency ? fill_latency(turn, cells) : fill_throughput(turn, cells));

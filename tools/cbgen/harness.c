@@ -297,6 +297,7 @@ cb_status cli_harness_verify(cli_harness *h, const cb_plan *plan, cli_verdict *v
     cli_word first, second;
     CB_TRY(run_watched(h, plan, &watched, &first));
     CB_TRY(cli_consult(&h->inspector, &question, verdict));
+    verdict->bound = question.bound;
     if (h->device->target != CB_TARGET_HOST) { /* a race can spoil what no projection sees */
         CB_TRY(run_watched(h, plan, &watched, &second));
         if (first != second)
@@ -316,7 +317,7 @@ static cb_status keep_if_right(cli_harness *h, const cb_plan *plan, cli_verdict 
     CB_TRY(cli_reserve(h->device, &h->kept, bytes));
     CB_TRY(cb_copy(h->device, h->kept.data, h->out.all.data, bytes, NULL));
     h->has_kept = true;
-    h->kept_error = verdict->error * bound_of(h, plan);
+    h->kept_error = verdict->error * verdict->bound;
     return CB_OK;
 }
 

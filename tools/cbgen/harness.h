@@ -25,6 +25,7 @@ typedef struct cli_trial {
 typedef struct cli_verdict {
     bool passed;
     double error;    /* in units of the accuracy bound; zero for exact arithmetic that is right */
+    double bound;    /* that bound, on the relative L2 error; only cli_harness_verify sets it */
     char fault[240]; /* why it did not pass */
 } cli_verdict;
 

@@ -59,6 +59,7 @@ suite_folder = meson.project_source_root() / 'descriptors/suites'
 cli_sources += custom_target(output: 'suite_files.c',
   input: files(
     '../../descriptors/suites/large.suite',
+    '../../descriptors/suites/space.suite',
     '../../descriptors/suites/sweep.suite',
     '../../descriptors/suites/targets.suite',
   ),

@@ -3,6 +3,7 @@
 #include "runner.h"
 
 #include "error.h"
+#include "imported.h"
 #include "parallel.h"
 #include "progress.h"
 
@@ -112,6 +113,18 @@ static cb_status plan_case(void *context, size_t index)
     return CB_OK;
 }
 
+/* A suite may hold cases for the optional unit. A problem that is given by itself must run. */
+static bool lacks_unit(const cli_case *c)
+{
+    cb_descriptor request;
+    if (!c->in_suite || cb_descriptor_parse(&request, c->text.data, c->text.size, NULL) != CB_OK)
+        return false;
+    bool imports = false;
+    for (unsigned p = 0; p < request.mapping.pass_count; p++)
+        imports |= request.mapping.passes[p].unit.at[0] == CB_UNIT_CUFFTDX;
+    return imports && !cb_imported_present();
+}
+
 /* Ends the current case, with the thread's message as the cause of a failure. */
 static void conclude(const cli_runner *runner, state *s, cb_status status)
 {
@@ -119,13 +132,14 @@ static void conclude(const cli_runner *runner, state *s, cb_status status)
     s->running = false;
     if (status == CB_OK)
         return;
-    const bool skipped = status == CB_ERROR_MEMORY && runner->skip_oversized;
+    const bool skipped =
+        status == CB_ERROR_MEMORY ? runner->skip_oversized : status == CB_ERROR_INPUT && lacks_unit(c);
     ++*(skipped ? &s->score.skipped : &s->score.errors);
-    s->refused += status == CB_ERROR_INPUT;
+    s->refused += status == CB_ERROR_INPUT && !skipped;
     cli_progress_clear();
     fprintf(stderr, "cbgen: %s%s: %s\n", skipped ? "skipped " : "", c->label.data, cb_error_message());
     if (runner->abandon)
-        runner->abandon(runner->context, c);
+        runner->abandon(runner->context, c, skipped);
 }
 
 static cb_status run_case(cli_runner *runner, state *s, cli_harness *harness, const planned *made)

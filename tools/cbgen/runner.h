@@ -23,7 +23,7 @@ enum {
 
 // clang-format off
 #define CLI_RUNNER_OPTIONS                                                                   \
-    {"--suite", "FILE", "take the cases from a suite file, or targets, sweep or large", NULL}, \
+    {"--suite", "FILE", "take the cases from a suite file, or targets, space, sweep or large", NULL}, \
     {"--group", "A,B", "only these groups of the suite", NULL},                              \
     {"--batch", "N", "run this many transforms", NULL},                                      \
     {"--mib", "N", "run as many transforms as fill this much input", NULL},                  \
@@ -62,7 +62,7 @@ typedef struct cli_runner {
     /* Prints the result, and scores it as passed or wrong. */
     cb_status (*run)(void *context, const cli_turn *turn);
     /* Optional: hears of a case that gave no result, whose cause is already on stderr. */
-    void (*abandon)(void *context, const cli_case *c);
+    void (*abandon)(void *context, const cli_case *c, bool skipped);
 } cli_runner;
 
 /* Reads the shared options, and adds the cases that the call names to any that the suite has. */

@@ -197,7 +197,7 @@ static cb_status parse_statement(reader *r, cb_span whole)
             CB_TRY(cb_take_values(line, (const char *[]){"name"}, 1, &value));
             return parse_name("name", value, r->group);
         }
-        *e = (entry){.problem = whole, .line = r->line};
+        *e = (entry){.problem = whole, .line = r->line, .model.in_suite = true};
         memcpy(e->model.group, r->group, sizeof r->group);
         return CB_OK;
     }
@@ -263,7 +263,7 @@ cb_status cli_suite_add_built_in(cli_suite *suite, const char *name)
     snprintf(file, sizeof file, "%s.suite", name);
     const cb_file *found = cb_files_find(&cli_suite_files, file);
     if (!found)
-        return cb_refuse("'%s' is neither a file nor a built-in suite: targets, sweep or large", name);
+        return cb_refuse("'%s' is neither a file nor a built-in suite: targets, space, sweep or large", name);
     return cli_suite_parse(suite, found->data, found->size, found->name);
 }
 

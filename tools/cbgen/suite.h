@@ -10,6 +10,7 @@ enum { CLI_NAME_BYTES = 32 };
 typedef struct cli_case {
     cb_buffer text;  /* the descriptor, known to parse */
     cb_buffer label; /* one line */
+    bool in_suite;
     char group[CLI_NAME_BYTES];
     cli_trial trial; /* a batch of zero is left open */
     double mib;      /* zero if not given, like the rest */
