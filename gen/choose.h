@@ -19,7 +19,10 @@ typedef struct cb_candidates {
  * Fails, naming the field and the limit, if there is none. Ignores tuned mappings. */
 cb_status cb_rank(const cb_descriptor *request, const cb_profile *profile, size_t most,
                   cb_candidates *ranked);
-/* The feasible mappings one change away from a complete one, best first. */
+/* The same, but after the best come good mappings that differ from those before them. */
+cb_status cb_survey(const cb_descriptor *request, const cb_profile *profile, size_t most,
+                    cb_candidates *ranked);
+/* The feasible mappings one change away from a complete one, first those that could gain the most. */
 cb_status cb_neighbours(const cb_descriptor *point, const cb_profile *profile, cb_candidates *ranked);
 
 #endif

@@ -1,12 +1,15 @@
 /* A schedule and its estimate, in words. */
 #include "generate.h"
 
+#include "choose.h"
 #include "lowering.h"
 #include "model.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+
+enum { CANDIDATES = 4 };
 
 static const char *const RESOURCES[CB_RESOURCES] = {"registers", "shared memory", "threads", "block slots"};
 static const char *const BOUNDS[CB_BOUNDS] = {"DRAM", "L2", "cluster", "shared", "issue", "latency"};
@@ -66,6 +69,8 @@ static void print_cliffs(cb_buffer *text, const cb_schedule *schedule, const cb_
                  cb_reside(limits, kernel->threads, room + 1, kernel->shared_bytes).blocks);
     if (tighter && cb_reside(limits, kernel->threads, tighter, kernel->shared_bytes).blocks > blocks)
         cb_print(text, " regs:%u gains a block;", tighter);
+    if (cb_reside(limits, kernel->threads, cap, 0).blocks > blocks)
+        cb_print(text, " %u shared bytes gain a block;", cb_shared_room(limits, blocks + 1));
     if (kernel->threads * 2 <= limits->block_threads && doubled <= limits->block_shared_bytes)
         cb_print(text, " twice Ub leaves %u warps\n",
                  cb_reside(limits, kernel->threads * 2, cap, doubled).warps);
@@ -113,7 +118,7 @@ static void print_kernel(cb_buffer *text, const cb_schedule *schedule, const cb_
     print_residency(text, schedule, kernel, &e);
     print_figure(text, "#   traffic: DRAM ", e.dram_bytes / (1 << 20), " MiB");
     print_figure(text, ", L2 ", e.l2_bytes / (1 << 20), " MiB");
-    print_figure(text, "; ", e.instructions, " issue slots an element\n");
+    print_figure(text, "; ", e.slots, " issue slots an element\n");
     print_figure(text, "#   estimate: ", e.seconds * 1e6, " us, from");
     for (cb_bound bound = CB_DRAM; bound < CB_BOUNDS; bound++) {
         cb_print(text, "%s %s", bound ? "," : "", BOUNDS[bound]);
@@ -142,5 +147,45 @@ cb_status cb_explain(const cb_descriptor *descriptor, const cb_profile *profile,
     }
     cb_schedule_free(schedule);
     free(schedule);
+    return status ? status : cb_buffer_status(text);
+}
+
+void cb_print_commented(cb_buffer *text, const cb_mapping *mapping)
+{
+    cb_buffer lines = {0};
+    cb_mapping_print(&lines, mapping);
+    for (size_t i = 0; i < lines.size; i++)
+        cb_print(text, "%s%c", !i || lines.data[i - 1] == '\n' ? "#   " : "", lines.data[i]);
+    text->failed |= lines.failed;
+    cb_buffer_free(&lines);
+}
+
+static void print_candidate(cb_buffer *text, const cb_schedule *schedule, size_t place)
+{
+    cb_print(text, "# Candidate %zu", place);
+    print_figure(text, ": ", cb_estimate_seconds(schedule) * 1e6, " us\n");
+    cb_print_commented(text, &schedule->mapping);
+    for (const cb_kernel_plan *kernel = schedule->kernels;
+         kernel < schedule->kernels + schedule->kernel_count; kernel++) {
+        const cb_estimate e = cb_estimate_kernel(schedule, kernel);
+        print_residency(text, schedule, kernel, &e);
+    }
+}
+
+cb_status cb_explain_candidates(const cb_descriptor *request, const cb_profile *profile, cb_buffer *text)
+{
+    cb_candidates ranked = {0};
+    CB_TRY(cb_survey(request, profile, CANDIDATES, &ranked));
+    cb_schedule *schedule = calloc(1, sizeof *schedule);
+    cb_status status = schedule ? CB_OK : cb_out_of_memory();
+    for (size_t i = 0; status == CB_OK && i < ranked.count; i++) {
+        status = cb_lower(schedule, &request->problem, &ranked.at[i].mapping, profile);
+        if (status == CB_OK && ranked.count > 1)
+            print_candidate(text, schedule, i + 1);
+    }
+    if (schedule)
+        cb_schedule_free(schedule);
+    free(schedule);
+    free(ranked.at);
     return status ? status : cb_buffer_status(text);
 }

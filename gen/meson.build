@@ -97,6 +97,7 @@ gen_sources = files(
   'select.c',
   'steps.c',
   'tables.c',
+  'tally.c',
   'tuned.c',
   'units.c',
   'workspace.c',

@@ -1,284 +1,289 @@
-/* Counts a kernel's steps against the GPU's rates. The largest bound dominates, but bounds overlap only in
- * part, and least when few blocks are resident. The constants are fitted to tuning runs on an H100. */
+/* Prices a kernel's tally at the GPU's rates. Each resource gives a bound, and so does the life of a block,
+ * since only the resident ones overlap. The largest bound dominates, and those near it add a little.
+ *
+ * The constants are a least-squares fit to the logarithms of times measured on an H100. */
 #include "model.h"
 
 #include "lowering.h"
+#include "tally.h"
+#include "tuned.h"
 
 #include <math.h>
 
-static const double FULL_BYTES = 512.0 * (1 << 20);
-static const double L1_TABLE_BYTES = 48 << 10;
+enum { MOST_CLUSTERED_BLOCKS = 8 };
 
-/* For each element of the tile. */
-typedef struct tally {
-    double issue;  /* thread instructions, weighted by the slots that they take */
-    double shared; /* bytes through the shared memory and L1 pipeline */
-    double dram, l2, cluster;
-    double first_wait; /* what the first tile adds, which no prefetch has fetched */
-    double waits;      /* seconds that a block waits for memory and barriers; for the whole tile */
-} tally;
+/* Issue slots for each cb_arithmetic: floating point for each number in an element, then the moduli. */
+static const double FLOAT_SLOTS[] = {1.042, 1.1, 0.9231, 0.984, 1.72};
+static const double U32_SLOTS[] = {1.1, 5.35, 5.65, 8.99, 8.57};
+static const double U64_SLOTS[] = {2.4, 21.3, 21.2, 35.7, 33.6};
+static const double GOLDILOCKS_SLOTS[] = {6.41, 23.2, 14.9, 22.3, 23.3};
+static const double U256_SLOTS[] = {19.2, 345.0, 443.0, 506.0, 506.0};
+/* The slots of a move beside floating point, and beside integers, which leave more of them free. */
+static const double FLOAT_MOVE = 0.419, INTEGER_MOVE = 0.649, SHUFFLE_MOVES = 4.48;
+/* Barrett's product over Montgomery's, and the additions of a modulus that leaves a word no spare bits. */
+static const double BARRETT = 1.25, TIGHT_ADDITION = 2.14;
+/* Slots for each register that the cap is short of, and the thousands in a thread at which
+ * fetching the code doubles their cost. */
+static const double SPILL_SLOTS = 4.41, CACHED_CODE = 10.6;
+
+/* DRAM: the share of a copy's time, and the bytes that each run wastes when read and when written. */
+static const double DRAM_COST = 0.9818, READ_GAP = 23.3, WRITE_GAP = 11.3, JOIN_GAP = 52.0, RUN_POWER = 1.36;
+/* Of that, what a chunk's other tiles hide; the cost of a thousand pages in a tile, and of a KiB a warp. */
+static const double CHUNK_HIDES = 0.34, PAGE_COST = 0.122, BURST_COST = 0.002;
+/* Data leaves L2 around this share of its size, and this abruptly: between launches, and within one. */
+static const double CACHED_SHARE = 0.398, CACHED_SHARPNESS = 3.56, HELD_SHARE = 0.521, HELD_SHARPNESS = 2.29;
+static const double EVICTION_COST = 1.35, FAR_TABLE_COST = 0.841, UNMARKED_HOLD = 1.67, WARM_HOLD = 0.588;
+/* L2: the cost of a byte, of one that joins two passes, of a twiddle's, and the bytes that a line adds. */
+static const double L2_COST = 1.12, JOIN_COST = 0.794, TABLE_COST = 0.305, L2_LINE_BYTES = 28.5;
+static const double SHARED_COST = 0.782, SHUFFLE_COST = 1.1, L1_LINE_BYTES = 174.0, CLUSTER_COST = 1.44,
+                    SEND_GAP = 18.9;
+
+/* A block's waits, in latencies: for its tile by cb_prefetch, and for a tile that is in L2. */
+static const double LOAD_WAIT[] = {0, 3.81, 0.821, 1.062, 2.46, 1.57}, CACHED_WAIT = 0.818;
+static const double BARRIER_WAIT = 2.07, LOOKUP_WAIT = 0.57, CLUSTER_WAIT = 0.615, RANK_WAIT = 0.023,
+                    STRAGGLER = 0.092, JOIN_WAIT = 3.67;
+/* The share of each bound's work that a block's own life holds, and the warps that fill the issue slots. */
+static const double LIFE_SHARE[] = {0.44, 0.047, 0.464, 0.106, 0.197}, FILLING_WARPS = 8.08;
+/* The tiles that a lag keeps in flight, over those that it holds: beyond its chunk, within it, and in a ring.
+ */
+static const double LAG_FLIGHT = 1.97, CHUNK_FLIGHT = 1.008, RING_FLIGHT = 0.644;
+/* A cluster waits for room in one group of multiprocessors. For each that it spans, so many of the GPU's
+ * are lost, and so many of its block slots. */
+static const double CLUSTER_LOSS = 0.01, CLUSTER_IDLING = 0.038;
+/* Loads in flight need L1, which has this many KiB beyond the most shared memory. */
+static const double LEAST_L1 = 28.0, CRAMPED_WAIT = 0.897;
+
+/* The norms that sum the bounds, and the share of a multiprocessor's time that adds besides. */
+static const double CHIP_OVERLAP = 1.73, MEMORY_OVERLAP = 10.0, RESIDUE = 0.022;
+/* Factors for blocks that take several tiles, for Rb=l2, for streaming outside a join, and for full barriers.
+ */
+static const double LOOPING = 1.061, WARMING = 1.006, STREAMING = 1.009, BARRIER_ARRIVAL = 1.022;
+/* A launch in the profile's launches, by cb_residence; the share of a block's life that fills and drains the
+ * GPU; and the L2 latencies to start a block, and to fetch a thousand slots of code for the first time. */
+static const double LAUNCH[] = {0, 0.636, 2.44, 0.694}, RAMP = 0.445, BLOCK_START = 0.439, COLD_CODE = 2.96;
 
 double cb_planned_batch(const cb_problem *problem)
 {
     const double bytes = (double)cb_problem_length(problem) * cb_element_bytes(problem, problem->out.type);
     return cb_or((unsigned)fmin((double)cb_problem_transforms(problem), 1e9),
-                 (unsigned)ceil(FULL_BYTES / bytes));
+                 (unsigned)ceil(CB_FULL_BYTES / bytes));
 }
 
-/* Issue slots of one addition, and of one product by a twiddle. */
-static double addition(const cb_schedule *schedule)
+static double moves_of(const cb_tally *t)
 {
-    const cb_problem *problem = schedule->problem;
-    const double words = schedule->value_bytes / 4.0,
-                 fp64 = schedule->profile->rates.f32 / schedule->profile->rates.f64;
-    if (problem->limbs)
-        return words * (problem->op == CB_NTT && words < 8 ? 2.2 : 4);
-    return problem->in.type == CB_F64 ? words / 2 * fp64 : words;
+    return t->moves + t->shuffles * SHUFFLE_MOVES;
 }
 
-static double product(const cb_schedule *schedule, bool by_seed)
+static double modular_slots(const cb_schedule *schedule, const cb_tally *t)
 {
+    const unsigned reduction = schedule->mapping.passes[0].reduction, bytes = schedule->value_bytes;
+    const double *slots = reduction == CB_REDUCE_SOLINAS ? GOLDILOCKS_SLOTS
+                          : bytes == 4                   ? U32_SLOTS
+                          : bytes == 8                   ? U64_SLOTS
+                                                         : U256_SLOTS;
+    const bool has_factors = reduction == CB_REDUCE_SHOUP || reduction == CB_REDUCE_SOLINAS;
+    const bool tight = bytes <= 8 && reduction != CB_REDUCE_SOLINAS &&
+                       schedule->problem->modulus[0].word[0] >> (8 * bytes - 2) != 0;
+    double products = 0;
+    for (cb_arithmetic kind = CB_BY_FACTOR; kind < CB_ARITHMETICS; kind++)
+        products += t->arithmetic[kind] * slots[has_factors ? kind : CB_BY_SEED];
+    return t->arithmetic[CB_ADDITION] * slots[CB_ADDITION] * (tight ? TIGHT_ADDITION : 1) +
+           products * (reduction == CB_REDUCE_BARRETT ? BARRETT : 1) + moves_of(t) * INTEGER_MOVE;
+}
+
+static double float_slots(const cb_schedule *schedule, const cb_tally *t)
+{
+    const cb_rates *rates = &schedule->profile->rates;
     const double words = schedule->value_bytes / 4.0;
-    if (!schedule->problem->limbs)
-        return 2 * addition(schedule);
-    const unsigned reduction = schedule->mapping.passes[0].reduction;
-    const double form = reduction == CB_REDUCE_BARRETT                         ? 2.5
-                        : reduction != cb_reduction_default(schedule->problem) ? 1.4
-                        : by_seed && reduction == CB_REDUCE_SHOUP              ? 1.35
-                                                                               : 1;
-    return 6.5 * words * words * form;
+    double slots = 0;
+    for (cb_arithmetic kind = CB_ADDITION; kind < CB_ARITHMETICS; kind++)
+        slots += t->arithmetic[kind] * FLOAT_SLOTS[kind];
+    return slots * (schedule->problem->in.type == CB_F64 ? words / 2 * rates->f32 / rates->f64 : words) +
+           moves_of(t) * FLOAT_MOVE;
 }
 
-static void count_twiddles(const cb_schedule *schedule, const cb_operation *stage, double values, tally *t)
+/* A launch, as the formulas below see it. */
+typedef struct launch {
+    const cb_schedule *schedule;
+    const cb_kernel_plan *kernel;
+    const cb_pass *pass; /* the first */
+    const cb_tally *tally;
+    double tile, elements;
+    double blocks;   /* resident on a multiprocessor */
+    double uncached; /* the share of the data that is not in L2 */
+} launch;
+
+/* Rises from zero to one around x = 1. */
+static double step_up(double x, double sharpness)
 {
-    const cb_space *space = &schedule->space;
-    const cb_set held = cb_set_of(&stage->layout.reg), tile = schedule->phases[stage->pass].tile;
-    const double others = (double)cb_size(space, cb_set_of(&stage->digits)) - 1;
-    double distinct = 1, constants = 1;
-    for (unsigned f = 0; f < stage->table_count; f++) {
-        const cb_table *table = &CB_ITEMS(cb_table, schedule->tables)[stage->factors[f].table];
-        const cb_set index = cb_set_of(&stage->factors[f].index);
-        const double loads = table->row_count * (double)cb_size(space, index & held) / values;
-        const double bytes = (double)table->limb_bytes / (double)(table->width * table->row_count);
-        distinct *= (double)cb_size(space, index & held);
-        t->issue += loads + 2 / values;
-        t->shared += loads * (index & cb_lane_digits(space, &stage->layout, CB_WARP) ? bytes : 4);
-        if ((double)table->limb_bytes > L1_TABLE_BYTES)
-            t->l2 += bytes * table->row_count * (double)cb_size(space, index & tile) /
-                     (double)cb_size(space, tile);
-        t->issue +=
-            (f ? distinct * table->row_count : others - table->row_count) * product(schedule, true) / values;
-    }
-    CB_EACH (d, stage->layout.reg)
-        if (stage->exponent.of[d] &&
-            (schedule->problem->limbs || stage->exponent.of[d] * 4 % stage->order != 0))
-            constants *= space->size[d];
-    if (stage->table_count)
-        t->issue += (constants - 1) * distinct * others * product(schedule, true) / values;
+    return 1 - 1 / (1 + pow(x, sharpness));
 }
 
-static void count_stage(const cb_schedule *schedule, const cb_operation *stage, double values, tally *t)
+/* Neighbouring tiles hide short runs in part, but the chunks of an L2 join are too far apart in time. */
+static double dram_side(const launch *l, const cb_traffic *side, double gap, double hidden)
 {
-    const cb_problem *problem = schedule->problem;
-    const double radix = (double)cb_size(&schedule->space, cb_set_of(&stage->digits));
-    CB_EACH (d, stage->digits) {
-        const double size = schedule->space.size[d];
-        const double additions = size > 2 ? (problem->op == CB_WHT ? size / 4 + 2 : size / 2 + 1)
-                                 : problem->op == CB_ZETA   ? 0.5
-                                 : problem->op == CB_MATRIX ? 2
-                                                            : 1;
-        t->issue += additions * addition(schedule);
-    }
-    if (!cb_has_twiddles(problem))
-        return;
-    /* Products inside a codelet, and before it. A complex butterfly absorbs half of one. */
-    const bool by_seed = stage->table_count &&
-                         CB_ITEMS(cb_table, schedule->tables)[stage->factors[0].table].kind == CB_TABLE_SEEDS;
-    const double inner = fmax(0, log2(radix) / 2 - 1 + 1 / radix),
-                 outer = stage->table_count ? 1 - 1 / radix : 0.2;
-    const double absorbed = problem->op == CB_FFT ? 0.5 : 1;
-    t->issue += inner * absorbed * absorbed * product(schedule, false);
-    t->issue += outer * (radix == 2 ? absorbed : (1 + absorbed) / 2) * product(schedule, by_seed);
-    count_twiddles(schedule, stage, values, t);
+    const double waste = (1 - hidden) * pow(gap / side->tile_run, RUN_POWER) +
+                         hidden * pow(gap / side->chunk_run, RUN_POWER) +
+                         (l->kernel->join == CB_RS_L2 ? pow(JOIN_GAP / side->chunk_run, 2) : 0);
+    return side->bytes * (1 + waste + PAGE_COST * side->pages / 1000);
 }
 
-static void count_operation(const cb_schedule *schedule, const cb_operation *operation, tally *t)
+/* What waits too long in L2 for the second pass is written back, and read again. */
+static double evicted_share(const launch *l)
 {
-    const double values = (double)cb_size(&schedule->space, cb_set_of(&operation->layout.reg));
-    if (operation->kind == CB_STAGE) {
-        count_stage(schedule, operation, values, t);
-    } else if (operation->kind == CB_SHUFFLE) {
-        t->issue += schedule->value_bytes / 2.0;
-        t->shared +=
-            schedule->value_bytes / 2.0 * schedule->profile->rates.shared / schedule->profile->rates.shuffle;
-    } else if (operation->kind == CB_CROSS) {
-        const double gathers = (operation->layout.reg.count + 1.0) * operation->table_count / values;
-        t->issue += (2 + gathers / 2) * product(schedule, true) + 3 * gathers;
-        t->shared += gathers * 48;
-    } else {
-        t->issue += operation->table_count ? product(schedule, false) : addition(schedule);
-    }
+    if (l->kernel->join != CB_RS_L2)
+        return 0;
+    const double warmed = l->kernel->ahead * l->tile * l->kernel->ranks * l->tally->in.bytes;
+    const double held = fmin(l->pass->lag * 1024.0 + warmed * WARM_HOLD, l->elements * l->tally->out.bytes) *
+                        (l->pass->caching == CB_CACHING_KEEP ? UNMARKED_HOLD : 1);
+    return step_up(held / (HELD_SHARE * (double)l->schedule->profile->limits.l2_bytes), HELD_SHARPNESS);
 }
 
-/* How much longer than a copy's an access takes, by the bytes that the tile, and one warp, has in a row. */
-static double dram_penalty(double tile_run)
+/* Seconds for each element, if the whole GPU worked at the rate of one resource. */
+static void price_element(const launch *l, double slots, double *each)
 {
-    return tile_run >= 512   ? 1
-           : tile_run >= 256 ? 1.01
-           : tile_run >= 128 ? 1.03
-           : tile_run >= 64  ? 1.12
-                             : 48 / tile_run;
+    const cb_rates *rates = &l->schedule->profile->rates;
+    const cb_tally *t = l->tally;
+    const double burst = l->kernel->values * t->in.bytes * CB_WARP / 1024;
+    const double joined =
+        l->kernel->join == CB_RS_L2 ? 2 * t->out.bytes * (l->kernel->pass_count - 1) * JOIN_COST : 0;
+    const double evicted = evicted_share(l), warmed = l->pass->prefetch == CB_RB_L2 ? 1 - evicted : 0;
+    each[CB_DRAM] = ((dram_side(l, &t->in, READ_GAP, fmax(warmed, CHUNK_HIDES)) +
+                      dram_side(l, &t->out, WRITE_GAP, CHUNK_HIDES)) *
+                         (DRAM_COST + BURST_COST * burst) +
+                     2 * t->out.bytes * evicted * EVICTION_COST + t->far_bytes * FAR_TABLE_COST) *
+                    l->uncached / rates->dram;
+    each[CB_L2] =
+        (t->sectors * L2_COST + joined + t->table_bytes * TABLE_COST + t->lines * L2_LINE_BYTES) / rates->l2;
+    each[CB_CLUSTER] =
+        t->cluster > 0 ? t->cluster * (CLUSTER_COST + SEND_GAP / t->send_run) / rates->cluster : 0;
+    each[CB_SHARED] = (t->shared * SHARED_COST + t->lines * L1_LINE_BYTES) / rates->shared +
+                      4 * t->shuffles * SHUFFLE_COST / rates->shuffle;
+    each[CB_ISSUE] = slots * (1 + pow(slots * l->kernel->values / 1000 / CACHED_CODE, 2)) / rates->f32;
 }
 
-static double l2_penalty(double warp_run)
+static double load_wait(const launch *l, cb_prefetch prefetch)
 {
-    return warp_run >= 128 ? 1 : warp_run >= 64 ? 1.15 : 52 / warp_run;
+    const cb_rates *rates = &l->schedule->profile->rates;
+    return l->uncached * LOAD_WAIT[prefetch] * rates->dram_latency +
+           (1 - l->uncached) * CACHED_WAIT * rates->l2_latency;
 }
 
-static void count_global(const cb_schedule *schedule, const cb_kernel_plan *kernel, const cb_step *step,
-                         tally *t)
+/* Seconds from a block's start to its end, with the multiprocessor to itself. */
+static double block_life(const launch *l, const double *each)
 {
-    const cb_problem *problem = schedule->problem;
+    const cb_rates *rates = &l->schedule->profile->rates;
+    const double warps = ceil((double)l->kernel->threads / CB_WARP), joins = l->kernel->pass_count - 1;
+    const bool clustered = l->kernel->join == CB_RS_CLUSTER;
+    const double straggling =
+        clustered && l->pass->prefetch == CB_RB_NONE ? 1 + STRAGGLER * log2(l->kernel->ranks) : 1;
+    double life = load_wait(l, (cb_prefetch)l->pass->prefetch) * straggling +
+                  l->tally->barriers * BARRIER_WAIT * rates->barrier +
+                  l->tally->lookups * LOOKUP_WAIT * rates->l2_latency;
+    const double l1 =
+        LEAST_L1 * 1024 + l->schedule->profile->limits.sm_shared_bytes - l->blocks * l->kernel->shared_bytes;
+    life += l->uncached * CRAMPED_WAIT * rates->dram_latency * l->tile * l->tally->in.bytes / l1;
+    if (clustered)
+        life += joins * (CLUSTER_WAIT + RANK_WAIT * l->kernel->ranks) * rates->cluster_barrier;
+    if (l->kernel->join == CB_RS_L2)
+        life += joins * JOIN_WAIT * rates->l2_latency;
+    for (cb_bound bound = CB_DRAM; bound < CB_LATENCY; bound++)
+        life += each[bound] * l->tile * l->schedule->profile->limits.multiprocessors * LIFE_SHARE[bound] *
+                (bound == CB_ISSUE ? hypot(1, FILLING_WARPS / warps) : 1);
+    return life;
+}
+
+/* What the kernel's choices multiply its steady time by. */
+static double overhead(const launch *l)
+{
+    const cb_pass *pass = l->pass;
+    double factor = (pass->turns > 1 ? LOOPING : 1) * (pass->prefetch == CB_RB_L2 ? WARMING : 1) *
+                    (pass->arrival == CB_ARRIVAL_BARRIER ? BARRIER_ARRIVAL : 1);
+    return factor * (pass->caching == CB_CACHING_STREAM && l->kernel->join != CB_RS_L2 ? STREAMING : 1);
+}
+
+/* The resident blocks of a multiprocessor that are not idle, waiting for their cluster or for the first pass.
+ */
+static double active_blocks(const launch *l, double span)
+{
+    const double blocks = l->blocks / (1 + CLUSTER_IDLING * span), tile_bytes = l->tile * l->tally->out.bytes;
+    const double lag = l->pass->lag * 1024.0 / tile_bytes, ranks = l->kernel->ranks;
+    if (l->kernel->join != CB_RS_L2 || lag * l->tile >= l->elements)
+        return blocks;
+    const double flying =
+        ((lag - ranks) * LAG_FLIGHT + ranks * CHUNK_FLIGHT) * (l->kernel->slots ? RING_FLIGHT : 1);
+    return 1 / hypot(1 / blocks, l->schedule->profile->limits.multiprocessors / flying);
+}
+
+static double norm(double a, double b, double power)
+{
+    return pow(pow(a, power) + pow(b, power), 1 / power);
+}
+
+/* A multiprocessor's resources overlap with each other in part, and with the memories' deep queues well. */
+static double combine(const double *bound)
+{
+    double chip = 0;
+    for (cb_bound each = CB_CLUSTER; each < CB_BOUNDS; each++)
+        chip = norm(chip, bound[each], CHIP_OVERLAP);
+    return norm(norm(bound[CB_DRAM], bound[CB_L2], MEMORY_OVERLAP), chip, MEMORY_OVERLAP) + RESIDUE * chip;
+}
+
+static cb_estimate price(const cb_schedule *schedule, const cb_kernel_plan *kernel, const cb_tally *t,
+                         double batch)
+{
+    const cb_limits *limits = &schedule->profile->limits;
     const cb_rates *rates = &schedule->profile->rates;
-    const cb_pass *pass = &schedule->mapping.passes[step->pass];
-    const double bytes = cb_element_bytes(problem, step->memory.type);
-    const double warp_run = (double)cb_run_bytes(schedule, &step->layout, &step->memory, pass->vector);
-    const double tile_run =
-        (double)cb_run(&schedule->space, schedule->phases[step->pass].tile, &step->memory.nominal) * bytes;
-    const bool inner =
-        kernel->join == CB_RS_L2 && (step->kind == CB_STORE) == (step->pass == kernel->first_pass);
-    t->issue += (step->memory.strided[problem->rank - 1] ? 3.0 : 1.0) / step->vector +
-                (bytes < schedule->value_bytes ? bytes / 2 : 0);
-    t->shared += bytes * fmax(1, CB_BANK_ROW_BYTES / 2.0 / warp_run) * fmax(1, 4 / bytes / step->vector);
-    if (step->memory.array == CB_ARRAY_SIGNS)
-        return;
-    t->l2 += bytes * l2_penalty(warp_run);
-    /* What waits too long in L2 is written back, and read again. */
-    const double held = schedule->mapping.passes[kernel->first_pass].lag * 1024.0 * (kernel->slots ? 1.5 : 1);
-    const double evicted = fmin(1, fmax(0, held / (double)schedule->profile->limits.l2_bytes * 3 - 0.75));
-    t->dram += bytes * (inner ? evicted : dram_penalty(tile_run));
-    if (step->kind == CB_LOAD)
-        t->waits += inner || pass->prefetch == CB_RB_L2 ? 3 * rates->l2_latency
-                    : pass->prefetch == CB_RB_NONE      ? 3 * rates->dram_latency
-                    : pass->prefetch == CB_RB_LATE      ? rates->dram_latency
-                                                        : 0;
-    if (step->kind == CB_LOAD && pass->prefetch != CB_RB_NONE)
-        t->first_wait += 3.5 * rates->dram_latency;
-    if (step->kind == CB_LOAD && (pass->prefetch == CB_RB_SHARED || pass->prefetch == CB_RB_LATE))
-        t->shared += 2 * bytes;
-}
+    const cb_pass *pass = &schedule->mapping.passes[kernel->first_pass];
+    const unsigned needed = cb_needed_registers(schedule, kernel), roomy = needed + needed / 8;
+    const double rounds = ceil(batch / schedule->round);
+    cb_estimate e = {.residency =
+                         cb_reside(limits, kernel->threads, roomy < pass->registers ? roomy : pass->registers,
+                                   kernel->shared_bytes),
+                     .blocks = ceil(batch / kernel->group) *
+                               (double)cb_size(&schedule->space, cb_set_of(&kernel->outer)) * kernel->ranks,
+                     .may_spill = needed > pass->registers};
+    e.slots = ((schedule->problem->limbs ? modular_slots : float_slots)(schedule, t) +
+               (e.may_spill ? SPILL_SLOTS * (needed - pass->registers) / kernel->values : 0)) /
+              t->busy;
+    launch l = {schedule,
+                kernel,
+                pass,
+                t,
+                .tile = (double)cb_size(&schedule->space, kernel->chunk) / kernel->ranks,
+                .elements = batch * (double)cb_problem_length(schedule->problem)};
+    l.blocks =
+        kernel->join == CB_RS_CLUSTER ? fmin(e.residency.blocks, MOST_CLUSTERED_BLOCKS) : e.residency.blocks;
+    l.uncached =
+        step_up(l.elements * (t->in.bytes + t->out.bytes) / (CACHED_SHARE * (double)limits->l2_bytes),
+                CACHED_SHARPNESS);
+    e.dram_bytes = l.elements * (t->in.bytes + t->out.bytes * (1 + 2 * evicted_share(&l)));
+    e.l2_bytes = l.elements * (t->sectors + t->table_bytes);
 
-static void count_step(const cb_schedule *schedule, const cb_kernel_plan *kernel, const cb_step *step,
-                       tally *t)
-{
-    const cb_rates *rates = &schedule->profile->rates;
-    switch (step->kind) {
-    case CB_LOAD:
-    case CB_STORE:
-        count_global(schedule, kernel, step, t);
-        break;
-    case CB_COMPUTE:
-        for (unsigned i = 0; i < step->operation_count; i++)
-            count_operation(schedule,
-                            &CB_ITEMS(cb_operation, schedule->operations)[step->first_operation + i], t);
-        t->issue += 24.0 / (double)cb_size(&schedule->space, cb_set_of(&step->layout.reg));
-        break;
-    case CB_SEND:
-        t->cluster += schedule->value_bytes * step->exchange.write_conflicts;
-        t->waits += 2 * rates->cluster_barrier;
-        /* fall through */
-    case CB_WRITE:
-    case CB_READ:
-        t->issue += (schedule->mapping.passes[step->pass].banks == CB_BANKS_XOR ? 1.5 : 1) / step->vector;
-        t->shared += schedule->value_bytes *
-                     (step->kind == CB_READ ? step->exchange.read_conflicts : step->exchange.write_conflicts);
-        break;
-    case CB_SYNC_BLOCK:
-        t->waits += 2 * rates->barrier;
-        break;
-    case CB_WARM:
-    case CB_FETCH:
-        t->issue += 1;
-        break;
-    default:
-        break;
-    }
-}
+    const double span = kernel->join == CB_RS_CLUSTER ? (double)kernel->ranks / l.blocks : 0;
+    const double usable = limits->multiprocessors / (1 + CLUSTER_LOSS * span);
+    const double busiest = ceil(e.blocks / rounds / usable) * rounds;
+    e.waves = e.blocks / (usable * e.residency.blocks);
+    double each[CB_BOUNDS];
+    price_element(&l, e.slots, each);
+    for (cb_bound bound = CB_DRAM; bound < CB_LATENCY; bound++)
+        e.bound[bound] =
+            each[bound] * (bound <= CB_L2 ? l.elements : busiest * l.tile * limits->multiprocessors);
+    const double life = block_life(&l, each);
+    e.bound[CB_LATENCY] = fmax(rounds, busiest / active_blocks(&l, span)) * life;
+    e.bound[CB_LATENCY] = fmax(e.bound[CB_LATENCY], busiest * BLOCK_START * rates->l2_latency);
 
-/* The share of the threads that have work, in the emptiest step. */
-static double busy_share(const cb_schedule *schedule, const cb_kernel_plan *kernel)
-{
-    double sum = 0, count = 0;
-    const cb_phase *first = &schedule->phases[kernel->first_pass], *last = first + kernel->pass_count - 1;
-    for (unsigned s = first->first_step; s < last->first_step + last->step_count; s++) {
-        const cb_step *step = &CB_ITEMS(cb_step, schedule->steps)[s];
-        const uint64_t threads = cb_size(&schedule->space, cb_set_of(&step->layout.thread));
-        sum += step->kind == CB_COMPUTE ? (double)threads / (double)cb_round_up(threads, CB_WARP) : 0;
-        count += step->kind == CB_COMPUTE;
-    }
-    return sum / count;
-}
-
-static tally count_kernel(const cb_schedule *schedule, const cb_kernel_plan *kernel)
-{
-    tally t = {0};
-    const cb_phase *first = &schedule->phases[kernel->first_pass], *last = first + kernel->pass_count - 1;
-    for (unsigned s = first->first_step; s < last->first_step + last->step_count; s++)
-        count_step(schedule, kernel, &CB_ITEMS(cb_step, schedule->steps)[s], &t);
-    const unsigned needed = cb_needed_registers(schedule, kernel),
-                   cap = schedule->mapping.passes[kernel->first_pass].registers;
-    const double spilled = needed > cap ? (needed - cap + 8.0) * 2 / kernel->values : 0;
-    t.issue = (t.issue + spilled * 8) / busy_share(schedule, kernel);
-    t.l2 += spilled * 4;
-    if (kernel->join == CB_RS_L2)
-        t.waits += 6 * schedule->profile->rates.l2_latency;
-    return t;
+    const double first_load = load_wait(&l, CB_RB_NONE) - load_wait(&l, (cb_prefetch)pass->prefetch);
+    const double start = LAUNCH[kernel->join] * rates->launch + RAMP * life + first_load +
+                         COLD_CODE * e.slots * kernel->values / 1000 * rates->l2_latency;
+    e.seconds = combine(e.bound) * overhead(&l) + rounds * start;
+    return e;
 }
 
 cb_estimate cb_estimate_kernel(const cb_schedule *schedule, const cb_kernel_plan *kernel)
 {
-    const cb_limits *limits = &schedule->profile->limits;
-    const cb_rates *rates = &schedule->profile->rates;
-    const tally t = count_kernel(schedule, kernel);
-    const double batch = cb_planned_batch(schedule->problem), rounds = ceil(batch / schedule->round);
-    const double chunks =
-        ceil(batch / kernel->group) * (double)cb_size(&schedule->space, cb_set_of(&kernel->outer));
-    const double elements = batch * (double)cb_problem_length(schedule->problem);
-    const double tile = (double)cb_size(&schedule->space, kernel->chunk) / kernel->ranks;
-
-    cb_estimate e = {.blocks = chunks * kernel->ranks, .instructions = t.issue};
-    e.residency = cb_reside(limits, kernel->threads, schedule->mapping.passes[kernel->first_pass].registers,
-                            kernel->shared_bytes);
-    /* A cluster must fit in one group of multiprocessors, which leaves some unused. */
-    const double spread = kernel->join == CB_RS_CLUSTER ? (double)kernel->ranks / e.residency.blocks : 0;
-    const double multiprocessors = limits->multiprocessors * (spread > 8 ? 0.85 : spread > 2 ? 0.92 : 1);
-    e.waves = e.blocks / (multiprocessors * e.residency.blocks);
-    const double each =
-        ceil(e.blocks / rounds / multiprocessors) * rounds; /* blocks of the busiest multiprocessor */
-    const double turns = ceil(each / rounds / e.residency.blocks) * rounds;
-    const double to_seconds = tile * limits->multiprocessors;
-    const bool cached = elements * t.dram * 3 < (double)limits->l2_bytes;
-
-    e.dram_bytes = elements * t.dram;
-    e.l2_bytes = elements * t.l2;
-    e.bound[CB_DRAM] = cached ? 0 : e.dram_bytes / rates->dram;
-    e.bound[CB_L2] = each * to_seconds * t.l2 / rates->l2;
-    e.bound[CB_CLUSTER] = each * to_seconds * t.cluster / rates->cluster;
-    e.bound[CB_SHARED] = each * to_seconds * t.shared / rates->shared;
-    e.bound[CB_ISSUE] = each * to_seconds * t.issue / rates->f32;
-    /* A block alone overlaps nothing, and needs some eight warps to keep the schedulers busy. */
-    const double alone = e.bound[CB_ISSUE] * fmax(1, 256.0 / kernel->threads) + e.bound[CB_SHARED] * 0.7 +
-                         e.bound[CB_L2] * 0.4 + e.bound[CB_CLUSTER] * 0.5;
-    e.bound[CB_LATENCY] = turns * (t.waits + alone / each) + rounds * t.first_wait;
-
-    double sum = 0;
-    for (cb_bound bound = CB_DRAM; bound < CB_BOUNDS; bound++)
-        sum += pow(e.bound[bound], 6);
-    const cb_pass *first = &schedule->mapping.passes[kernel->first_pass];
-    const double overhead = 1 + (first->prefetch != CB_RB_NONE) * 0.01 + (first->turns > 1) * 0.02;
-    e.seconds = pow(sum, 1.0 / 6) * overhead + 0.01 * (e.bound[CB_ISSUE] + e.bound[CB_SHARED]) +
-                rounds * rates->launch * (kernel->join == CB_RS_L2 ? 2 : 1);
-    return e;
+    const cb_tally tally = cb_count_kernel(schedule, kernel);
+    return price(schedule, kernel, &tally, cb_planned_batch(schedule->problem));
 }
 
 double cb_estimate_seconds(const cb_schedule *schedule)

@@ -4,11 +4,23 @@
 #include "model.h"
 #include "search.h"
 
+/* Of the twiddles in one table, without their quotients. The limit keeps a plan's tables to tens of MiB. */
+enum { LEAST_TABLE_BYTES = 32 << 10, MOST_TABLE_BYTES = 8 << 20 };
+
+/* KiB. Beside an L2 join a prefetch competes for room. */
+enum { JOINED_AHEAD = 1024, LAG_STEP = 2048 };
+
+/* A cliff is near if another block would fit with a resource cut by this factor. */
+static const double NEAR_CLIFF = 1.15;
+
 typedef struct mover {
     cb_pool *pool;
     const cb_mapping *origin;
     double seconds;
     unsigned first, count; /* the passes of the kernel being changed */
+    struct {
+        unsigned threads, shared_bytes, registers; /* those needed */
+    } kernels[CB_MAX_PASSES];                      /* by their first pass */
     cb_mapping tried;
 } mover;
 
@@ -63,18 +75,37 @@ static void move_shapes(mover *m)
         }
 }
 
-/* One resident block more, or fewer: the two sides of a register cliff. */
-static void move_registers(mover *m, unsigned threads)
+static void offer_cap(mover *m, unsigned cap)
+{
+    EACH_PASS(pass, m)
+    pass->registers = cap;
+    offer(m);
+}
+
+/* One more resident block, by a tighter cap or by a tile without padding. */
+static void move_over_cliff(mover *m)
 {
     const cb_limits *limits = &m->pool->profile->limits;
-    const unsigned cap = m->origin->passes[m->first].registers,
-                   blocks = cb_reside(limits, threads, cap, 0).blocks;
-    const unsigned tried[] = {blocks + cb_or(blocks / 4, 1), blocks - cb_or(blocks / 4, 1)};
-    for (size_t i = 0; i < CB_COUNT(tried) && tried[i]; i++) {
-        EACH_PASS(pass, m)
-        pass->registers = cb_register_room(limits, threads, tried[i]);
-        offer(m);
-    }
+    const unsigned threads = m->kernels[m->first].threads, shared = m->kernels[m->first].shared_bytes;
+    const cb_residency now = cb_reside(limits, threads, m->origin->passes[m->first].registers, shared);
+    const unsigned cap = cb_register_room(limits, threads, now.blocks + 1),
+                   room = cb_shared_room(limits, now.blocks + 1);
+    if (now.limit > CB_BY_SHARED || cap * NEAR_CLIFF < m->kernels[m->first].registers ||
+        room * NEAR_CLIFF < shared)
+        return;
+    EACH_PASS(pass, m)
+    pass->banks = shared > room ? CB_BANKS_XOR : pass->banks;
+    offer_cap(m, cap);
+}
+
+static void move_registers(mover *m)
+{
+    const cb_limits *limits = &m->pool->profile->limits;
+    const unsigned threads = m->kernels[m->first].threads;
+    const unsigned blocks = cb_reside(limits, threads, m->origin->passes[m->first].registers, 0).blocks;
+    move_over_cliff(m);
+    if (blocks > 1)
+        offer_cap(m, cb_register_room(limits, threads, blocks - cb_or(blocks / 4, 1)));
 }
 
 static void move_prefetch(mover *m)
@@ -87,7 +118,7 @@ static void move_prefetch(mover *m)
             pass->turns = 0;
             pass->registers *= same_registers;
         }
-        first->ahead = 0;
+        first->ahead = prefetch == CB_RB_L2 && first->residence == CB_RS_L2 ? JOINED_AHEAD : 0;
         first->prefetch = prefetch;
         offer(m);
     }
@@ -97,6 +128,8 @@ static void move_prefetch(mover *m)
     }
     const unsigned turns =
         first->turns > 4 && first->prefetch != CB_RB_NONE && first->prefetch != CB_RB_L2 ? 4 : 1024;
+    if (first->prefetch == CB_RB_L2 && m->count == 1)
+        return;
     EACH_PASS(pass, m)
     pass->turns = turns;
     offer(m);
@@ -126,12 +159,11 @@ static void move_arithmetic(mover *m)
     move_choice(m, offsetof(cb_pass, roots), CB_ROOTS_TREE);
     move_choice(m, offsetof(cb_pass, twist), CB_TWIST_MERGED);
     m->pool->pointless = m->seconds;
-    for (int more = 0; more < 2 && m->pool->problem->limbs; more++) {
+    for (unsigned bytes = LEAST_TABLE_BYTES; bytes <= MOST_TABLE_BYTES && m->pool->problem->limbs;
+         bytes *= 16) {
         EACH_PASS(pass, m)
-        pass->entries = more ? pass->entries * 16 : pass->entries / 16;
-        if (m->tried.passes[m->first].entries <= 1 << 24)
-            cb_offer(m->pool, &m->tried);
-        m->tried = *m->origin;
+        pass->entries = pass->entries ? bytes / cb_value_bytes(m->pool->problem) : 0;
+        offer(m);
     }
     m->pool->pointless = 0;
 }
@@ -192,30 +224,52 @@ static void move_boundary(mover *m, unsigned p)
     }
     m->pool->pointless = 0;
     for (unsigned longer = 0; pass->lag && longer < 2; longer++) {
-        pass->lag = longer ? pass->lag + 2048 : pass->lag > 3072 ? pass->lag - 2048 : pass->lag;
+        pass->lag = longer ? pass->lag + LAG_STEP : pass->lag > LAG_STEP ? pass->lag - LAG_STEP : pass->lag;
         offer(m);
     }
 }
 
+static void move_kernel(mover *m)
+{
+    move_shapes(m);
+    move_registers(m);
+    move_prefetch(m);
+    move_choice(m, offsetof(cb_pass, caching), CB_CACHING_KEEP);
+    move_choice(m, offsetof(cb_pass, arrival), CB_ARRIVAL_BARRIER);
+    move_arithmetic(m);
+}
+
+/* Makes `move` in each kernel. False if the origin cannot be built. */
+static bool move_kernels(mover *m, void (*move)(mover *))
+{
+    const cb_schedule *schedule = &m->pool->schedule;
+    if (cb_lower(&m->pool->schedule, m->pool->problem, m->origin, m->pool->profile) != CB_OK)
+        return false;
+    m->seconds = cb_estimate_seconds(schedule);
+    for (const cb_kernel_plan *kernel = schedule->kernels;
+         kernel < schedule->kernels + schedule->kernel_count; kernel++) {
+        m->kernels[kernel->first_pass].threads = kernel->threads;
+        m->kernels[kernel->first_pass].shared_bytes = kernel->shared_bytes;
+        m->kernels[kernel->first_pass].registers = cb_needed_registers(schedule, kernel);
+    }
+    for (; m->first < m->origin->pass_count; m->first += m->count) {
+        for (m->count = 1; m->origin->passes[m->first + m->count - 1].residence != CB_RS_GLOBAL;)
+            m->count++;
+        move(m);
+    }
+    return true;
+}
+
+void cb_offer_cliffs(cb_pool *pool, const cb_mapping *origin)
+{
+    move_kernels(&(mover){.pool = pool, .origin = origin, .tried = *origin}, move_over_cliff);
+}
+
 void cb_offer_moves(cb_pool *pool, const cb_mapping *origin)
 {
-    if (cb_lower(&pool->schedule, pool->problem, origin, pool->profile) != CB_OK)
+    mover m = {.pool = pool, .origin = origin, .tried = *origin};
+    if (!move_kernels(&m, move_kernel))
         return;
-    mover m = {
-        .pool = pool, .origin = origin, .seconds = cb_estimate_seconds(&pool->schedule), .tried = *origin};
-    unsigned threads[CB_MAX_PASSES] = {0};
-    for (unsigned k = 0; k < pool->schedule.kernel_count; k++)
-        threads[pool->schedule.kernels[k].first_pass] = pool->schedule.kernels[k].threads;
-    for (; m.first < origin->pass_count; m.first += m.count) {
-        for (m.count = 1; origin->passes[m.first + m.count - 1].residence != CB_RS_GLOBAL;)
-            m.count++;
-        move_shapes(&m);
-        move_registers(&m, threads[m.first]);
-        move_prefetch(&m);
-        move_choice(&m, offsetof(cb_pass, caching), CB_CACHING_KEEP);
-        move_choice(&m, offsetof(cb_pass, arrival), CB_ARRIVAL_BARRIER);
-        move_arithmetic(&m);
-    }
     for (unsigned p = 0; p < origin->pass_count; p++) {
         move_layout(&m, p);
         if (p + 1 < origin->pass_count)

@@ -17,11 +17,16 @@ static unsigned warps_of(unsigned threads)
     return (threads + CB_WARP - 1) / CB_WARP;
 }
 
+static unsigned reserved_bytes(const cb_limits *limits)
+{
+    return limits->arch >= 80 ? DRIVER_SHARED_BYTES : 0;
+}
+
 cb_residency cb_reside(const cb_limits *limits, unsigned threads, unsigned registers, unsigned shared_bytes)
 {
     const unsigned warps = warps_of(threads), file = limits->sm_registers / SCHEDULERS / CB_WARP;
     const unsigned shared =
-        (unsigned)cb_round_up(shared_bytes + (limits->arch >= 80 ? DRIVER_SHARED_BYTES : 1), SHARED_UNIT);
+        (unsigned)cb_round_up(cb_or(shared_bytes + reserved_bytes(limits), 1), SHARED_UNIT);
     cb_residency r = {
         .allowed = {
             [CB_BY_REGISTERS] = file / (unsigned)cb_round_up(registers, REGISTER_UNIT) * SCHEDULERS / warps,
@@ -44,6 +49,11 @@ unsigned cb_register_room(const cb_limits *limits, unsigned threads, unsigned bl
     return room < MOST_REGISTERS ? room : MOST_REGISTERS;
 }
 
+unsigned cb_shared_room(const cb_limits *limits, unsigned blocks)
+{
+    return limits->sm_shared_bytes / blocks / SHARED_UNIT * SHARED_UNIT - reserved_bytes(limits);
+}
+
 unsigned cb_state_registers(const cb_schedule *schedule, const cb_kernel_plan *kernel)
 {
     const cb_memory *source = &schedule->phases[kernel->first_pass].source;
@@ -52,23 +62,31 @@ unsigned cb_state_registers(const cb_schedule *schedule, const cb_kernel_plan *k
            (schedule->value_bytes + (holds_next ? cb_element_bytes(schedule->problem, source->type) : 0)) / 4;
 }
 
-/* Fitted to what ptxas needs. Twiddles and run-time strides take room in proportion to the data. */
+/* Fitted to the least cap at which ptxas does not spill. Most extras take room in proportion to the data. */
 unsigned cb_needed_registers(const cb_schedule *schedule, const cb_kernel_plan *kernel)
 {
     const cb_problem *problem = schedule->problem;
+    const cb_pass *first = &schedule->mapping.passes[kernel->first_pass],
+                  *last = first + kernel->pass_count - 1;
     const unsigned words = schedule->value_bytes / 4, data = kernel->values * words;
     const bool dense =
         cb_problem_access(problem, &problem->in).dense && cb_problem_access(problem, &problem->out).dense;
-    unsigned needed = cb_state_registers(schedule, kernel) + 20;
-    if (problem->op == CB_FFT)
-        needed += data / 4 + 2 * words;
+    unsigned needed = cb_state_registers(schedule, kernel);
     if (problem->limbs)
-        needed += data / 2 + 6 * words + (problem->limbs > 1 ? 4 * words : 0);
+        needed += 12 + data * 3 / 4 + 6 * words + (problem->limbs > 1 ? 4 * words : 0);
+    else if (problem->op == CB_FFT)
+        needed += 16 + data / 5 + 2 * words + (first->roots == CB_ROOTS_TABLE ? data / 8 : 0);
+    else
+        needed += 20 + (kernel->join != CB_RS_GLOBAL || problem->op == CB_MATRIX ? data / 5 : 0);
+    if (kernel->join == CB_RS_L2 && cb_has_twiddles(problem))
+        needed += problem->limbs ? 4 * words : data / 8;
+    if (first->twist == CB_TWIST_CROSS || last->twist == CB_TWIST_CROSS)
+        needed += data / 4;
     if (problem->signs || problem->base > 1)
         needed += data / 2;
     if (!dense)
         needed += 8 + kernel->values / 2;
-    if (schedule->mapping.passes[kernel->first_pass].turns > 1)
+    if (first->turns > 1)
         needed += 8;
     return needed;
 }

@@ -21,6 +21,8 @@ typedef struct cb_residency {
 cb_residency cb_reside(const cb_limits *limits, unsigned threads, unsigned registers, unsigned shared_bytes);
 /* The most registers a thread can have while `blocks` blocks are resident. */
 unsigned cb_register_room(const cb_limits *limits, unsigned threads, unsigned blocks);
+/* The same for a block's shared memory, in bytes. */
+unsigned cb_shared_room(const cb_limits *limits, unsigned blocks);
 /* Registers that hold a thread's data, and an estimate of all that it needs to run without spills. */
 unsigned cb_state_registers(const cb_schedule *schedule, const cb_kernel_plan *kernel);
 unsigned cb_needed_registers(const cb_schedule *schedule, const cb_kernel_plan *kernel);

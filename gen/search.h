@@ -11,16 +11,19 @@ typedef struct cb_pool {
     const cb_mapping *given; /* its fields override those of every mapping offered; may be NULL */
     cb_schedule schedule;
     cb_buffer entries, passes;
-    double pointless; /* a mapping with this estimate is the same kernel under another name */
+    double scores[CB_MAX_PASSES]; /* of each kernel of the last mapping kept: its time, with handicaps */
+    double pointless;             /* a mapping with this estimate is the same kernel under another name */
     cb_status refusal;
     char reason[512]; /* of the first mapping that could not be built */
 } cb_pool;
 
-/* Keeps the mapping, completed, if it can be built and is new. */
-void cb_offer(cb_pool *pool, const cb_mapping *mapping);
+/* Keeps the mapping, completed, if it can be built and is new. Returns whether it did. */
+bool cb_offer(cb_pool *pool, const cb_mapping *mapping);
 /* seeds.c: mappings of every overall structure. */
 void cb_offer_seeds(cb_pool *pool);
 /* moves.c: mappings one change away from a complete one. */
 void cb_offer_moves(cb_pool *pool, const cb_mapping *origin);
+/* Those of them that cross a cliff in residency, if one is near. */
+void cb_offer_cliffs(cb_pool *pool, const cb_mapping *origin);
 
 #endif

@@ -5,34 +5,71 @@
 #include <string.h>
 
 /* The usual shapes come first: if nothing can be built, the first refusal is the one reported. */
-static const unsigned STATE_BYTES[] = {128, 256, 64, 32};
-static const unsigned THREADS[] = {256, 128, 512, 1024, 64, 32};
+static const unsigned STATE_BYTES[] = {128, 256, 64, 512, 32};
+static const unsigned THREADS[] = {256, 128, 512, 64, 1024, 32};
 /* Global, cluster or L2 after each pass, by the number of passes. */
-static const char *const JOINS[][6] = {
-    {""}, {"g", "c", "l"}, {"gg", "lg", "gl", "cg", "gc"}, {"ggg", "lgl", "lgg", "ggl"}};
+static const char *const JOINS[][7] = {
+    {""}, {"g", "c", "l"}, {"gg", "cg", "gc", "lg", "gl"}, {"ggg", "cgl", "lgc", "cgc", "lgl"}};
 
-enum { ONE_BLOCK_BYTES = 32 << 10, LEAST_PASS = 8, COLUMN_BYTES = 64 };
+enum { ONE_BLOCK_BYTES = 32 << 10, LEAST_PASS = 8, COLUMN_BYTES = 64, MOST_UNEVEN = 4 };
+
+typedef struct shape {
+    double score;
+    cb_wish wish;
+} shape;
 
 static uint64_t largest_tile(const cb_pool *pool)
 {
     return pool->profile->limits.block_shared_bytes / cb_value_bytes(pool->problem);
 }
 
+/* Notes, for each pass, the shape with which its kernel was fastest. */
+static void offer_shape(cb_pool *pool, cb_mapping *seed, unsigned values, unsigned tile, shape *best)
+{
+    for (cb_pass *pass = seed->passes; pass < seed->passes + seed->pass_count; pass++) {
+        pass->wish.values = values;
+        pass->wish.tile = tile;
+    }
+    if (!cb_offer(pool, seed))
+        return;
+    for (unsigned k = 0; k < pool->schedule.kernel_count; k++) {
+        const cb_kernel_plan *kernel = &pool->schedule.kernels[k];
+        for (unsigned p = kernel->first_pass; p < kernel->first_pass + kernel->pass_count; p++)
+            if (!best[p].score || pool->scores[k] < best[p].score)
+                best[p] = (shape){pool->scores[k], seed->passes[p].wish};
+    }
+}
+
+/* The many cuts of long mappings get only the usual shapes, and leave the others to the moves. */
 static void offer_shapes(cb_pool *pool, cb_mapping *seed)
 {
     const unsigned value_bytes = cb_value_bytes(pool->problem);
-    const bool small = pool->problem->batch[0] != 0;
-    for (size_t s = 0; s < CB_COUNT(STATE_BYTES) - !small; s++)
-        for (size_t t = 0; t < CB_COUNT(THREADS) - (small || seed->pass_count == 1 ? 0 : 2); t++) {
+    const bool usual = seed->pass_count > 2 && !pool->given->pass_count;
+    shape best[CB_MAX_PASSES] = {0};
+    for (size_t s = 0; s < CB_COUNT(STATE_BYTES) - 2 * usual; s++)
+        for (size_t t = 0; t < CB_COUNT(THREADS) - 2 * usual; t++) {
             const unsigned values = STATE_BYTES[s] > 2 * value_bytes ? STATE_BYTES[s] / value_bytes : 2;
-            if (values * THREADS[t] > largest_tile(pool))
-                continue;
-            for (cb_pass *pass = seed->passes; pass < seed->passes + seed->pass_count; pass++) {
-                pass->wish.values = values;
-                pass->wish.tile = values * THREADS[t];
-            }
-            cb_offer(pool, seed);
+            if (values * THREADS[t] <= largest_tile(pool))
+                offer_shape(pool, seed, values, values * THREADS[t], best);
         }
+    for (unsigned p = 0; p < seed->pass_count; p++)
+        seed->passes[p].wish = best[p].score ? best[p].wish : seed->passes[p].wish;
+    if (seed->pass_count > 1 && best->score)
+        cb_offer(pool, seed);
+}
+
+/* Among several launches, passes that meet in L2 are about even, and a cluster has a pass with a point for
+ * each of its blocks. */
+static bool suits(const cb_pool *pool, const cb_mapping *seed, unsigned p, bool unjoined)
+{
+    const uint64_t a = seed->passes[p].wish.length, b = seed->passes[p + 1].wish.length;
+    const uint64_t shorter = a < b ? a : b;
+    const bool even = a + b - shorter <= MOST_UNEVEN * shorter;
+    if (seed->pass_count == 2 || pool->given->pass_count)
+        return true;
+    if (seed->passes[p].residence == CB_RS_CLUSTER)
+        return shorter <= pool->profile->limits.cluster_blocks || (even && seed->pass_count == 3);
+    return even || (seed->passes[p].residence == CB_RS_GLOBAL && !unjoined);
 }
 
 static void offer_joins(cb_pool *pool, cb_mapping *seed)
@@ -42,11 +79,15 @@ static void offer_joins(cb_pool *pool, cb_mapping *seed)
         return;
     }
     for (const char *const *joins = JOINS[seed->pass_count - 1]; *joins; joins++) {
-        for (unsigned p = 0; (*joins)[p]; p++)
+        bool suited = true;
+        for (unsigned p = 0; (*joins)[p]; p++) {
             seed->passes[p].residence = (*joins)[p] == 'c'   ? CB_RS_CLUSTER
                                         : (*joins)[p] == 'l' ? CB_RS_L2
                                                              : CB_RS_GLOBAL;
-        offer_shapes(pool, seed);
+            suited &= suits(pool, seed, p, !strpbrk(*joins, "cl"));
+        }
+        if (suited || !pool->entries.size)
+            offer_shapes(pool, seed);
     }
 }
 
@@ -60,8 +101,9 @@ static uint64_t given_length(const cb_pass *pass, uint64_t left)
     return count == 0 ? 0 : length < left ? length : left;
 }
 
-/* Cuts what is left from pass `p` on. The first free pass tries every length, and later ones share evenly. */
-static void offer_cuts(cb_pool *pool, cb_mapping *seed, unsigned p, uint64_t done, bool vary)
+/* Cuts what is left from pass `p` on. Free passes share evenly, and try other lengths where joins are tried.
+ */
+static void offer_cuts(cb_pool *pool, cb_mapping *seed, unsigned p, uint64_t done)
 {
     const uint64_t left = cb_stage_length(pool->problem) / done;
     if (p == seed->pass_count) {
@@ -85,13 +127,15 @@ static void offer_cuts(cb_pool *pool, cb_mapping *seed, unsigned p, uint64_t don
     else
         return;
     const uint64_t even = *length;
-    offer_cuts(pool, seed, p + 1, done * even, vary && fixed);
-    for (uint64_t tried = LEAST_PASS;
-         vary && !fixed && tried * LEAST_PASS <= shared && tried <= largest_tile(pool); tried++)
+    offer_cuts(pool, seed, p + 1, done * even);
+    if (fixed || seed->pass_count > CB_COUNT(JOINS))
+        return;
+    const uint64_t longest = largest_tile(pool) / (seed->pass_count > 2 ? LEAST_PASS : 1);
+    for (uint64_t tried = LEAST_PASS; tried * LEAST_PASS <= shared && tried <= longest; tried++)
         if (tried != even && shared % tried == 0 && cb_can_cut(pool->problem, done * tried)) {
             seed->passes[p].wish.length = tried;
-            offer_cuts(pool, seed, p + 1, done * tried, false);
-            tried += tried / 3; /* lengths with many divisors would give too many */
+            offer_cuts(pool, seed, p + 1, done * tried);
+            tried += tried * (seed->pass_count - 1) / 4; /* lengths with many divisors would give too many */
         }
 }
 
@@ -119,6 +163,6 @@ void cb_offer_seeds(cb_pool *pool)
     for (unsigned count = least;
          count <= most || (!pool->entries.size && !pool->given->pass_count && count <= most + 2); count++) {
         cb_mapping seed = {.pass_count = count < CB_MAX_PASSES ? count : CB_MAX_PASSES};
-        offer_cuts(pool, &seed, 0, 1, count <= 3);
+        offer_cuts(pool, &seed, 0, 1);
     }
 }

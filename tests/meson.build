@@ -39,7 +39,9 @@ programs = {
   'templates/space_test': [cli_dep, draw_dep],
 
   # tuning
+  'gen/choose_test': [gen_dep],
   'gen/profile_test': [gen_dep],
+  'gen/residency_test': [gen_dep],
   'command/counters_test': [cli_dep],
   'command/schedule_test': [cli_dep],
   'command/tuning_test': [cli_dep],

@@ -200,17 +200,37 @@ END_TEST
 START_TEST(a_change_that_paid_is_tried_first_elsewhere)
 {
     cli_search search = {0};
-    assert_ok(cli_search_add(&search, "pass Ub=1 L=pad Tb=1", 1, CLI_NO_POINT, 0));
+    assert_ok(cli_search_add(&search, "pass Ub=1 L=pad Tb=1", 1, 0, CLI_NO_POINT, 0));
     cli_search_record(&search, 0, CLI_TIMED, 1.0);
-    assert_ok(cli_search_add(&search, "pass Ub=2 L=pad Tb=1", 1, 0, 0));
-    assert_ok(cli_search_add(&search, "pass Ub=1 L=xor Tb=1", 1, 0, 1));
+    assert_ok(cli_search_add(&search, "pass Ub=2 L=pad Tb=1", 1, 0, 0, 0));
+    assert_ok(cli_search_add(&search, "pass Ub=1 L=xor Tb=1", 1, 0, 0, 1));
     cli_search_record(&search, 1, CLI_TIMED, 0.8);
     cli_search_record(&search, 2, CLI_TIMED, 0.9);
-    assert_ok(cli_search_add(&search, "pass Ub=2 L=pad Tb=2", 1, 1, 0));
-    assert_ok(cli_search_add(&search, "pass Ub=1 L=pad Tb=1", 1, 1, 1));
-    assert_ok(cli_search_add(&search, "pass Ub=2 L=xor Tb=1", 1, 1, 2));
+    assert_ok(cli_search_add(&search, "pass Ub=2 L=pad Tb=2", 1, 0, 1, 0));
+    assert_ok(cli_search_add(&search, "pass Ub=1 L=pad Tb=1", 1, 0, 1, 1));
+    assert_ok(cli_search_add(&search, "pass Ub=2 L=xor Tb=1", 1, 0, 1, 2));
     ck_assert_uint_eq(search.count, 5);
     ck_assert_uint_eq(cli_search_next(&search, SIZE_MAX), 4);
+    cli_search_free(&search);
+}
+END_TEST
+
+START_TEST(leaders_differ_in_shape)
+{
+    static const struct {
+        const char *mapping;
+        uint64_t shape;
+        double seconds;
+    } points[] = {{"pass Ub=1 L=pad", 7, 1.01}, {"pass Ub=1 L=xor", 7, 1}, {"pass Ub=2 L=pad", 9, 1.1}};
+    cli_search search = {0};
+    for (size_t i = 0; i < CB_COUNT(points); i++) {
+        assert_ok(cli_search_add(&search, points[i].mapping, 1, points[i].shape, CLI_NO_POINT, i));
+        cli_search_record(&search, i, CLI_TIMED, points[i].seconds);
+    }
+    size_t leaders[CLI_LEADERS];
+    ck_assert_uint_eq(cli_search_leaders(&search, leaders), 2);
+    ck_assert_uint_eq(leaders[0], 1);
+    ck_assert_uint_eq(leaders[1], 2);
     cli_search_free(&search);
 }
 END_TEST
@@ -224,4 +244,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, shares_out_the_time);
     tcase_add_loop_test(tests, pins_filter_mappings, 0, CB_COUNT(pinnings));
     tcase_add_test(tests, a_change_that_paid_is_tried_first_elsewhere);
+    tcase_add_test(tests, leaders_differ_in_shape);
 }

@@ -30,16 +30,6 @@ static cb_status find_profile(const cli_call *call, cb_profile *profile, const c
     return status;
 }
 
-static void print_commented(cb_buffer *text, const cb_mapping *mapping)
-{
-    cb_buffer lines = {0};
-    cb_mapping_print(&lines, mapping);
-    for (size_t i = 0; i < lines.size; i++)
-        cb_print(text, "%s%c", !i || lines.data[i - 1] == '\n' ? "#   " : "", lines.data[i]);
-    text->failed |= lines.failed;
-    cb_buffer_free(&lines);
-}
-
 static cb_status print_source(const cb_descriptor *descriptor, const cb_profile *profile, cb_buffer *text)
 {
     cb_recipe recipe = {0};
@@ -57,6 +47,7 @@ static cb_status describe(const cli_call *call, cb_buffer *text)
     CB_TRY(cli_problem_load(call->operands[0], &descriptor));
     CB_TRY(find_profile(call, &profile, &note));
     CB_TRY(cb_select(&descriptor, &profile, call->option[MODEL] ? CB_PLAN_MODEL_ONLY : 0, &selected));
+    const cb_descriptor request = descriptor;
     descriptor.mapping = selected.mappings[selected.count - 1];
     if (call->option[SOURCE])
         return print_source(&descriptor, &profile, text);
@@ -66,9 +57,9 @@ static cb_status describe(const cli_call *call, cb_buffer *text)
     if (selected.count > 1) {
         cb_print(text, "# Batches below %" PRIu64 " run another mapping, which batch=1 explains:\n",
                  selected.least_batch[1]);
-        print_commented(text, &selected.mappings[0]);
+        cb_print_commented(text, &selected.mappings[0]);
     }
-    return CB_OK;
+    return cb_explain_candidates(&request, &profile, text);
 }
 
 static cb_status explain(const cli_call *call)

@@ -6,8 +6,8 @@
 #include <string.h>
 
 static const double spill_handicap = 1.01;
-/* How far the model's order and estimates are believed before anything is measured. */
-static const double rank_handicap = 0.0005, model_trust = 0.25;
+/* Points are offered in the order of what they could gain. Untried, the first is hoped to gain this much. */
+static const double first_hope = 0.96, rank_handicap = 0.002;
 /* A point that is expected to be this much slower than the best is not worth a compile. */
 static const double hopeless = 1.2;
 
@@ -53,20 +53,20 @@ static double gain(const cli_search *search, const cli_point *point)
     return point->seconds / search->points[point->parent].seconds;
 }
 
-/* What the same change last did elsewhere, or else the model's guess. */
+/* What the same change last did elsewhere, or else a hope. */
 static double promise(const cli_search *search, const cli_point *point, size_t rank)
 {
     const uint64_t made = change(search, point);
     for (size_t i = search->count; made && i-- > 0;)
         if (has_time(&search->points[i]) && change(search, &search->points[i]) == made)
             return gain(search, &search->points[i]);
-    const double ratio = made ? point->estimate / search->points[point->parent].estimate : 1;
-    return fmin(fmax(pow(ratio, model_trust), 0.97), 1.05) + rank_handicap * (double)rank;
+    return first_hope + rank_handicap * (double)rank;
 }
 
-cb_status cli_search_add(cli_search *search, const char *mapping, double estimate, size_t parent, size_t rank)
+cb_status cli_search_add(cli_search *search, const char *mapping, double estimate, uint64_t shape,
+                         size_t parent, size_t rank)
 {
-    cli_point point = {.estimate = estimate, .parent = parent, .hash = hash_fields(mapping)};
+    cli_point point = {.estimate = estimate, .shape = shape, .parent = parent, .hash = hash_fields(mapping)};
     point.promise = promise(search, &point, rank);
     for (size_t i = 0; i < search->count; i++) {
         cli_point *known = &search->points[i];
@@ -105,21 +105,28 @@ static double merit(const cli_point *point)
     return point->seconds * (point->usage.spill_bytes ? spill_handicap : 1);
 }
 
+static bool is_led(const cli_search *search, size_t index, const size_t *leaders, size_t count)
+{
+    const uint64_t shape = search->points[index].shape;
+    for (size_t k = 0; k < count; k++)
+        if (leaders[k] == index || (shape && search->points[leaders[k]].shape == shape))
+            return true;
+    return false;
+}
+
 size_t cli_search_leaders(const cli_search *search, size_t leaders[CLI_LEADERS])
 {
-    size_t count = 0;
-    for (size_t i = 0; i < search->count; i++) {
-        if (search->points[i].state != CLI_TIMED)
-            continue;
-        size_t at = count;
-        count += count < CLI_LEADERS;
-        for (; at > 0 && merit(&search->points[leaders[at - 1]]) > merit(&search->points[i]); at--)
-            if (at < CLI_LEADERS)
-                leaders[at] = leaders[at - 1];
-        if (at < CLI_LEADERS)
-            leaders[at] = i;
+    for (size_t count = 0; count < CLI_LEADERS; count++) {
+        size_t best = CLI_NO_POINT;
+        for (size_t i = 0; i < search->count; i++)
+            if (search->points[i].state == CLI_TIMED && !is_led(search, i, leaders, count) &&
+                (best == CLI_NO_POINT || merit(&search->points[i]) < merit(&search->points[best])))
+                best = i;
+        if (best == CLI_NO_POINT)
+            return count;
+        leaders[count] = best;
     }
-    return count;
+    return CLI_LEADERS;
 }
 
 size_t cli_search_next(const cli_search *search, size_t within)

@@ -27,6 +27,7 @@ typedef struct cli_point {
     cb_buffer recipe; /* while it may still have to run */
     size_t parent;    /* none for a seed */
     uint64_t hash;    /* a sum over the fields, so that the same change always adds the same amount */
+    uint64_t shape;   /* shared by points that differ only in detail; or zero */
     double promise;   /* the expected time over the parent's */
     bool expanded, retimed;
 } cli_point;
@@ -40,12 +41,13 @@ typedef struct cli_search {
 
 /* Adds a seed, or a neighbour of the timed point `parent`. `rank` is its place among its fellows. A known
  * mapping is not added again. */
-cb_status cli_search_add(cli_search *search, const char *mapping, double estimate, size_t parent,
-                         size_t rank);
+cb_status cli_search_add(cli_search *search, const char *mapping, double estimate, uint64_t shape,
+                         size_t parent, size_t rank);
 /* Records a time, and learns from it what the change from the point's parent is worth elsewhere. */
 void cli_search_record(cli_search *search, size_t index, cli_point_state state, double seconds);
 
-/* The best timed points, best first. Of two within noise, one without spills comes first. */
+/* The best timed points, one of each shape, best first. Of two within noise, one without spills comes first.
+ */
 size_t cli_search_leaders(const cli_search *search, size_t leaders[CLI_LEADERS]);
 /* The most promising waiting point among the first `within`, or none. */
 size_t cli_search_next(const cli_search *search, size_t within);

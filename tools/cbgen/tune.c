@@ -36,7 +36,7 @@ static cb_status add_listed(tune_case *problem, const cb_mapping *mapping)
     tune_print_mapping(&line, mapping);
     cb_status status = cb_buffer_status(&line);
     if (status == CB_OK)
-        status = cli_search_add(&problem->search, line.data, 0, CLI_NO_POINT, problem->search.count);
+        status = cli_search_add(&problem->search, line.data, 0, 0, CLI_NO_POINT, problem->search.count);
     cb_buffer_free(&line);
     problem->seeding = TUNE_SEEDED;
     return status;

@@ -53,6 +53,7 @@ typedef struct tune_task {
 /* Seeding and expanding are answered with a run of these, each followed by a mapping and its zero byte. */
 typedef struct tune_offer {
     double estimate;
+    uint64_t shape;
     bool incumbent;
 } tune_offer;
 
@@ -69,8 +70,8 @@ void tune_print_mapping(cb_buffer *line, const cb_mapping *mapping);
 cb_status tune_parse_mapping(cb_descriptor *descriptor, const cb_problem *problem, const char *line);
 /* Whether a complete mapping has every field that `pins` gives. */
 bool tune_agrees(const cb_mapping *pins, const cb_mapping *mapping);
-/* The same passes, residences and radices. */
-bool tune_same_structure(const cb_mapping *a, const cb_mapping *b);
+/* Equal for complete mappings with the same passes, joins and blocks, and never zero. */
+uint64_t tune_shape_of(const cb_mapping *mapping);
 
 /* ---- Requests to the device's worker: a trial, then a compiler's answer. An empty one asks for the
  * profile and the target. ---- */

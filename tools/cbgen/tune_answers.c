@@ -26,7 +26,7 @@ static cb_status take_offers(tune_case *problem, const cb_buffer *reply, size_t 
         const char *mapping = reply->data + at + sizeof offer;
         at += sizeof offer + strlen(mapping) + 1;
         problem->has_incumbent |= offer.incumbent;
-        CB_TRY(cli_search_add(&problem->search, mapping, offer.estimate, parent, rank));
+        CB_TRY(cli_search_add(&problem->search, mapping, offer.estimate, offer.shape, parent, rank));
         if (parent == CLI_NO_POINT && rank == problem->has_incumbent)
             problem->modelled = problem->search.count - 1;
     }

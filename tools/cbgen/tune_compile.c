@@ -5,18 +5,14 @@
 #include "select.h"
 #include "tune.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { RANKED = 96, SEEDS = 20, HANG_SECONDS = 180 };
-
-/* The model's best mappings are much alike, so each seed handicaps the others of its structure. */
-static const double repeat_handicap = 1.04;
+enum { SEEDS = 20, HANG_SECONDS = 180 };
 
 static void offer(cb_buffer *reply, const cb_candidate *candidate, bool incumbent)
 {
-    const tune_offer head = {candidate->seconds, incumbent};
+    const tune_offer head = {candidate->seconds, tune_shape_of(&candidate->mapping), incumbent};
     cb_buffer_append(reply, &head, sizeof head);
     tune_print_mapping(reply, &candidate->mapping);
     cb_buffer_extend(reply, 1);
@@ -48,20 +44,9 @@ static cb_status offer_seeds(const tune_run *run, const cb_descriptor *request, 
 {
     CB_TRY(offer_incumbent(run, request, reply));
     cb_candidates ranked = {0};
-    CB_TRY(cb_rank(request, &run->profile, RANKED, &ranked));
-    double scores[RANKED] = {0};
+    CB_TRY(cb_survey(request, &run->profile, SEEDS, &ranked));
     for (size_t i = 0; i < ranked.count; i++)
-        scores[i] = ranked.at[i].seconds;
-    for (size_t seed = 0; seed < SEEDS && seed < ranked.count; seed++) {
-        size_t best = 0;
-        for (size_t i = 1; i < ranked.count; i++)
-            best = scores[i] < scores[best] ? i : best;
-        offer(reply, &ranked.at[best], false);
-        scores[best] = INFINITY;
-        for (size_t i = 0; i < ranked.count; i++)
-            scores[i] *=
-                tune_same_structure(&ranked.at[i].mapping, &ranked.at[best].mapping) ? repeat_handicap : 1;
-    }
+        offer(reply, &ranked.at[i], false);
     free(ranked.at);
     return CB_OK;
 }

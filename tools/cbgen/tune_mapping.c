@@ -77,11 +77,14 @@ bool tune_agrees(const cb_mapping *pins, const cb_mapping *mapping)
     return true;
 }
 
-bool tune_same_structure(const cb_mapping *a, const cb_mapping *b)
+uint64_t tune_shape_of(const cb_mapping *mapping)
 {
-    bool same = a->pass_count == b->pass_count;
-    for (unsigned p = 0; same && p < a->pass_count; p++)
-        same = a->passes[p].residence == b->passes[p].residence &&
-               list_agrees(&a->passes[p].radix, &b->passes[p].radix, false);
-    return same;
+    uint64_t shape = 0;
+    for (const cb_pass *pass = mapping->passes; pass < mapping->passes + mapping->pass_count; pass++) {
+        const uint64_t fields[] = {pass->residence, pass->wish.length, pass->columns,
+                                   (uint64_t)pass->radix.at[0] * pass->folds.at[0]};
+        for (size_t i = 0; i < CB_COUNT(fields); i++)
+            shape = (shape + fields[i]) * 0x9e3779b97f4a7c15;
+    }
+    return shape | 1;
 }
