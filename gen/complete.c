@@ -106,6 +106,10 @@ static cb_status complete_radices(cb_pass *pass, const cb_problem *problem, uint
 {
     const uint64_t left = cb_stage_length(problem) / done;
     const bool imported = pass->unit.at[0] == CB_UNIT_CUFFTDX;
+    if (imported)
+        pass->groups = cb_or(pass->groups, 1);
+    if (!pass->wish.length && !(pass->radix.count && pass->groups))
+        return cb_refuse("Us and Ts are missing");
     if (pass->radix.count == 0 && cb_unit_radix(problem, pass))
         pass->radix = (cb_list){1, {cb_unit_radix(problem, pass)}};
     if (pass->radix.count == 0)

@@ -23,6 +23,7 @@ typedef struct cb_arguments {
     double scale_f64;
     uint64_t batch[3]; /* one in the dimensions that the problem lacks */
     int64_t istride[3], ostride[3], idist[3], odist[3];
+    const void *filter;
 } cb_arguments;
 
 /* A round of `count` transforms has  work = ceil(count / group) * tiles  tiles. One block, or one

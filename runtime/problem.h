@@ -22,6 +22,9 @@ typedef struct cb_u256 {
 typedef struct cb_side {
     cb_type type;
     bool bitrev;
+    bool real; /* one number for each element, where an FFT has two */
+    uint64_t
+        length[CB_MAX_RANK]; /* stored along each axis: beyond it, inputs are zero and outputs are dropped */
     int64_t stride[CB_MAX_RANK]; /* for each axis, slowest first */
     int64_t dist[CB_MAX_RANK];   /* for each batch dimension, slowest first */
 } cb_side;
@@ -38,6 +41,18 @@ typedef struct cb_problem {
     double scale;
     cb_arith arith;
     char family[32]; /* the name of a preset for the mapping, or empty */
+
+    /* rfft is an FFT with one real side. The other has n / 2 + 1 elements of the last axis, and so has the
+     * filter of a convolution, whose sides are both real. */
+    bool hermitian;
+    /* conv: `op` forward, the product with a filter's spectrum, and `op` back. */
+    bool convolves, correlates, filter_each;
+    /* Only the generator sets this, when it has turned an FFT of these lengths into a convolution. */
+    struct {
+        uint64_t n[CB_MAX_RANK];
+        bool inverse;
+        cb_norm norm;
+    } chirp;
 
     unsigned limbs; /* moduli; zero for arithmetic that has none */
     cb_u256 modulus[CB_MAX_LIMBS];

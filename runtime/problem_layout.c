@@ -24,17 +24,12 @@ static uint64_t times(uint64_t a, uint64_t b)
     return b && a > REACH / b ? REACH + 1 : a * b;
 }
 
-static uint64_t stored_length(const cb_problem *problem, const cb_side *side, unsigned axis)
-{
-    return side == &problem->in && axis == problem->rank - 1 ? problem->input_length : problem->n[axis];
-}
-
 /* Row-major strides over a last axis of stride `last`. */
 static void nest_strides(const cb_problem *problem, const cb_side *side, int64_t last, int64_t *stride)
 {
     stride[problem->rank - 1] = last;
     for (unsigned i = problem->rank - 1; i > 0; i--)
-        stride[i - 1] = (int64_t)times(magnitude(stride[i]), stored_length(problem, side, i));
+        stride[i - 1] = (int64_t)times(magnitude(stride[i]), side->length[i]);
 }
 
 /* Each transform starts where the one before it ends. */
@@ -42,7 +37,7 @@ void cb_default_distances(const cb_problem *problem, const cb_side *side, int64_
 {
     uint64_t size = 1;
     for (unsigned i = 0; i < problem->rank; i++) {
-        const uint64_t extent = times(magnitude(side->stride[i]), stored_length(problem, side, i));
+        const uint64_t extent = times(magnitude(side->stride[i]), side->length[i]);
         size = extent > size ? extent : size;
     }
     for (unsigned i = problem->batch_rank; i-- > 0; size = times(size, problem->batch[i]))
@@ -67,7 +62,7 @@ static unsigned sort_dimensions(const cb_problem *problem, const cb_side *side, 
 {
     unsigned count = 0;
     for (unsigned i = 0; i < problem->rank; i++)
-        to[count++] = (dimension){stored_length(problem, side, i), magnitude(side->stride[i])};
+        to[count++] = (dimension){side->length[i], magnitude(side->stride[i])};
     for (unsigned i = 0; i < problem->batch_rank; i++)
         to[count++] = (dimension){i ? problem->batch[i] : batch, magnitude(side->dist[i])};
     for (unsigned i = 1; i < count; i++) {
@@ -173,6 +168,9 @@ static cb_status parse_input_length(cb_problem *problem, cb_span text)
     problem->input_length = n;
     if (text.data)
         CB_TRY(cb_parse_count("ilen", text, 1, n, &problem->input_length));
+    memcpy(problem->in.length, problem->n, sizeof problem->n);
+    memcpy(problem->out.length, problem->n, sizeof problem->n);
+    problem->in.length[problem->rank - 1] = problem->input_length;
     if (problem->in.bitrev && !cb_is_power_of_two(problem->input_length))
         return cb_refuse("in=bitrev needs ilen to be a power of two");
     if (problem->in_place && problem->input_length < n)
