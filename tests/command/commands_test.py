@@ -202,7 +202,11 @@ def a_failed_write_leaves_the_earlier_file() -> None:
 def explain_prints_a_descriptor_that_verifies() -> None:
     text = cbgen("explain", "fft n=256 batch=3; pass Us=4").stdout
     Path("a.cbd").write_text(text)
-    assert cbgen("explain", "a.cbd", "--arch", "sm_90").stdout.splitlines()[:2] == text.splitlines()[:2]
+    assert cbgen("explain", "a.cbd", "--arch", "sm_90").stdout.splitlines()[:3] == text.splitlines()[:3]
+    assert text.startswith("descriptor version=1\n")
+    Path("a.list").write_text(text + text.replace("batch=3", "batch=3 dir=inverse"))
+    cbgen("pack", "--from", "a.list", "--arch", "host", "-o", "a.pack")
+    assert "ok " in cbgen("verify", "fft n=256 batch=3 dir=inverse", "--pack", "a.pack").stdout
     result, error, _, batch, name = cbgen("verify", "a.cbd").stdout.splitlines()[-1].split()
     assert (result, batch, name) == ("ok", "3", "a.cbd")
     assert 0.1 < float(error) < 1

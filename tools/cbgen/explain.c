@@ -51,6 +51,7 @@ static cb_status describe(const cli_call *call, cb_buffer *text)
     descriptor.mapping = selected.mappings[selected.count - 1];
     if (call->option[SOURCE])
         return print_source(&descriptor, &profile, text);
+    cb_print(text, "descriptor version=1\n");
     cli_descriptor_print(text, &descriptor);
     cb_print(text, "# For %s (sm_%" PRIu32 ")%s.\n", profile.limits.name, profile.limits.arch, note);
     CB_TRY(cb_explain(&descriptor, &profile, text));

@@ -75,7 +75,10 @@ static cb_status add_all(cli_pack_list *list, const cb_buffer *text, const char 
     cb_lines lines = {.rest = {text->data, text->size}};
     for (cb_span line; cb_next_line(&lines, &line);) {
         const unsigned number = lines.number;
-        const char *end = take_passes(&lines, line);
+        cb_span problem = line, rest = line;
+        if (cb_span_is(cb_take_head(&rest), "descriptor")) /* the version goes with what follows */
+            cb_next_line(&lines, &problem);
+        const char *end = take_passes(&lines, problem);
         cb_descriptor request;
         cb_status status = cb_descriptor_parse(&request, line.data, (size_t)(end - line.data), NULL);
         if (status == CB_OK)
