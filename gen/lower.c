@@ -9,6 +9,10 @@ enum { SPARE_REGISTERS = 12, LEAST_REGISTERS = 24, MOST_VALUES = 256 };
 
 cb_status cb_check_length(const cb_problem *problem)
 {
+    if (problem->hermitian || problem->convolves || cb_side_is_short(problem, &problem->out) ||
+        cb_side_length(&problem->in) !=
+            cb_problem_length(problem) / problem->n[problem->rank - 1] * problem->input_length)
+        return cb_refuse("rfft, conv, olen and ilen of several axes are not supported");
     if (cb_problem_length(problem) > (uint64_t)1 << 40)
         return cb_refuse("n: the limit is 2^40 points over all axes");
     for (unsigned axis = 0; cb_has_twiddles(problem) && axis < problem->rank; axis++) {

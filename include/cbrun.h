@@ -120,6 +120,7 @@ typedef struct cb_execution {
     void *workspace;        /* cb_plan_workspace bytes, aligned to 256; default: the plan's own */
     const void *signs;      /* for signs=yes: n device values of the input type */
     const double *matrices; /* for `matrix` without m=: four host numbers for each stage */
+    const void *filter;     /* for conv: the filter's spectrum on the device, dense and in natural order */
 } cb_execution;
 
 /* Execution only launches, so a CUDA graph can capture it. */

@@ -29,6 +29,7 @@ typedef struct cb_task {
     uint32_t matrix_bytes; /* of one entry as the kernel takes it; zero for other operators */
     uint32_t stages;
     const double *matrices; /* from m=, or NULL */
+    uint32_t filter_bytes;  /* of one element; zero for all but conv */
 } cb_task;
 
 /* A recipe that is ready on a device. */
@@ -59,6 +60,7 @@ typedef struct cb_call {
     void *workspace;
     const void *signs;
     const double *matrices;
+    const void *filter;
 } cb_call;
 
 typedef union cb_matrices {
@@ -135,6 +137,11 @@ static inline const char *cb_check_extras(const cb_task *task, const cb_call *ca
                            : "signs were given, but the problem does not say signs=yes";
     if (cb_misaligned(call->signs, task->in.element_bytes))
         return "the signs are not aligned to their element";
+    if ((task->filter_bytes != 0) != (call->filter != NULL))
+        return call->filter ? "a filter was given, but only conv takes one"
+                            : "conv needs the spectrum of its filter, but none was given";
+    if (call->filter && cb_misaligned(call->filter, task->filter_bytes))
+        return "the filter is not aligned to its element";
     if ((task->matrix_bytes && !task->matrices) != (call->matrices != NULL))
         return call->matrices ? "matrices were given, but only `matrix` without m= takes them"
                               : "the problem has no m=, so the execution must bring the matrices";
@@ -266,6 +273,7 @@ static inline int cb_run_call(const cb_backend *backend, const cb_task *task, co
     arguments.work = call->workspace;
     arguments.tables = program->tables;
     arguments.signs = call->signs;
+    arguments.filter = call->filter;
     arguments.scale_f32 = (float)task->scale;
     arguments.scale_f64 = task->scale;
     for (int i = 0; i < 3; i++) {

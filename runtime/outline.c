@@ -11,9 +11,9 @@ static uint64_t smaller(uint64_t a, uint64_t b)
 
 static cb_array array_of(const cb_problem *problem, const cb_side *side)
 {
-    cb_array array = {.element_bytes = cb_element_bytes(problem, side->type), .length = {1, 1, 1}};
+    cb_array array = {.element_bytes = cb_side_bytes(problem, side), .length = {1, 1, 1}};
     for (unsigned i = 0; i < problem->rank; i++) {
-        array.length[i] = problem->n[i];
+        array.length[i] = side->length[i];
         array.stride[i] = side->stride[i];
     }
     for (unsigned i = 0; i < problem->batch_rank; i++)
@@ -42,7 +42,10 @@ static cb_task task_of(const cb_problem *problem)
         .signs = problem->signs,
         .inverse = problem->inverse,
     };
-    task.in.length[problem->rank - 1] = problem->input_length;
+    if (problem->convolves) {
+        const cb_side filter = cb_filter_side(problem);
+        task.filter_bytes = cb_side_bytes(problem, &filter);
+    }
     if (problem->op == CB_MATRIX) {
         const bool wide = problem->in.type == CB_F64 || problem->out.type == CB_F64;
         task.matrix_bytes = wide ? sizeof(double) : sizeof(float);

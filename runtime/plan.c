@@ -207,7 +207,8 @@ cb_status cb_execute_with(const cb_plan *plan, const cb_execution *execution)
 {
     cb_execution ours;
     CB_TRY(cb_read_sized(&ours, sizeof ours, execution, "cb_execution"));
-    cb_call call = {ours.in, ours.out, ours.batch, ours.stream, ours.workspace, ours.signs, ours.matrices};
+    cb_call call = {ours.in,        ours.out,   ours.batch,    ours.stream,
+                    ours.workspace, ours.signs, ours.matrices, ours.filter};
     return execute(plan, &call);
 }
 

@@ -1,10 +1,11 @@
 /* Names, and simple questions about a problem. */
 #include "problem_keys.h"
 
-const char *const cb_key_names[] = {
-    "n",     "type", "itype",  "otype", "stride", "istride", "ostride",   "dist",  "idist",   "odist",
-    "dir",   "norm", "scale",  "in",    "out",    "place",   "batch",     "ilen",  "modulus", "root",
-    "shift", "wrap", "stages", "sets",  "m",      "base",    "transpose", "signs", "arith",   "family"};
+const char *const cb_key_names[] = {"n",     "type",  "itype",  "otype", "stride",    "istride", "ostride",
+                                    "dist",  "idist", "odist",  "dir",   "norm",      "scale",   "in",
+                                    "out",   "place", "batch",  "ilen",  "olen",      "modulus", "root",
+                                    "shift", "wrap",  "stages", "sets",  "m",         "base",    "transpose",
+                                    "signs", "arith", "family", "via",   "correlate", "filter"};
 const char *const cb_type_names[] = {"f32", "f64", "f16", "bf16", "u32", "u64", "u256", "i32"};
 const char *const cb_arith_names[] = {"full", "half", "half-state", "half-products"};
 const char *const cb_norm_names[] = {"backward", "ortho", "forward", "none"};
@@ -20,6 +21,16 @@ const char *cb_operator_name(cb_operator op)
     return names[op];
 }
 
+const char *cb_transform_name(const cb_problem *problem)
+{
+    return problem->hermitian ? "rfft" : cb_operator_name(problem->op);
+}
+
+const char *cb_problem_name(const cb_problem *problem)
+{
+    return problem->convolves ? "conv" : cb_transform_name(problem);
+}
+
 bool cb_type_is_float(cb_type type)
 {
     return type <= CB_BF16;
@@ -29,6 +40,38 @@ unsigned cb_element_bytes(const cb_problem *problem, cb_type type)
 {
     static const unsigned bytes[] = {4, 8, 2, 2, 4, 8, 32, 4};
     return bytes[type] * (problem->op == CB_FFT ? 2 : 1);
+}
+
+unsigned cb_side_bytes(const cb_problem *problem, const cb_side *side)
+{
+    return cb_element_bytes(problem, side->type) / (side->real ? 2 : 1);
+}
+
+uint64_t cb_whole_length(const cb_problem *problem, const cb_side *side, unsigned axis)
+{
+    const bool halved = problem->hermitian && !side->real && axis + 1 == problem->rank;
+    return halved ? problem->n[axis] / 2 + 1 : problem->n[axis];
+}
+
+bool cb_side_is_short(const cb_problem *problem, const cb_side *side)
+{
+    for (unsigned i = 0; i < problem->rank; i++)
+        if (side->length[i] < cb_whole_length(problem, side, i))
+            return true;
+    return false;
+}
+
+cb_side cb_filter_side(const cb_problem *problem)
+{
+    const cb_type type = problem->in.type;
+    cb_side side = {.type = type == CB_F16 || type == CB_BF16 ? CB_F32 : type, .length = {1, 1, 1}};
+    int64_t step = 1;
+    for (unsigned i = problem->rank; i-- > 0; step *= (int64_t)side.length[i]) {
+        side.length[i] = cb_whole_length(problem, &side, i);
+        side.stride[i] = step;
+    }
+    side.dist[0] = step;
+    return side;
 }
 
 static uint64_t product(const uint64_t *factors, unsigned count)
@@ -42,6 +85,11 @@ static uint64_t product(const uint64_t *factors, unsigned count)
 uint64_t cb_problem_length(const cb_problem *problem)
 {
     return product(problem->n, problem->rank);
+}
+
+uint64_t cb_side_length(const cb_side *side)
+{
+    return product(side->length, CB_MAX_RANK);
 }
 
 uint64_t cb_problem_transforms(const cb_problem *problem)

@@ -96,7 +96,15 @@ cb_status cb_problem_check_batch(const cb_problem *problem, uint64_t batch);
 cb_access cb_problem_access(const cb_problem *problem, const cb_side *side);
 uint64_t cb_problem_length(const cb_problem *problem);     /* the product of n */
 uint64_t cb_problem_transforms(const cb_problem *problem); /* the product of batch; zero when not given */
-unsigned cb_element_bytes(const cb_problem *problem, cb_type type); /* both components, for an FFT */
+unsigned cb_element_bytes(const cb_problem *problem, cb_type type);     /* both components, for an FFT */
+unsigned cb_side_bytes(const cb_problem *problem, const cb_side *side); /* of one element as it is stored */
+uint64_t cb_side_length(const cb_side *side); /* the elements that one transform stores */
+/* Whether ilen or olen keeps less of a side than the transform has. */
+bool cb_side_is_short(const cb_problem *problem, const cb_side *side);
+/* One spectrum of a convolution's filter: dense, and in the type of the arithmetic. */
+cb_side cb_filter_side(const cb_problem *problem);
+/* The first word of its text. */
+const char *cb_problem_name(const cb_problem *problem);
 bool cb_type_is_float(cb_type type);
 const char *cb_type_name(cb_type type);
 const char *cb_operator_name(cb_operator op);

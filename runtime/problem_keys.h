@@ -25,6 +25,7 @@ typedef enum cb_key {
     CB_KEY_PLACE,
     CB_KEY_BATCH,
     CB_KEY_ILEN,
+    CB_KEY_OLEN,
     CB_KEY_MODULUS,
     CB_KEY_ROOT,
     CB_KEY_SHIFT,
@@ -37,6 +38,9 @@ typedef enum cb_key {
     CB_KEY_SIGNS,
     CB_KEY_ARITH,
     CB_KEY_FAMILY,
+    CB_KEY_VIA,
+    CB_KEY_CORRELATE,
+    CB_KEY_FILTER,
     CB_KEY_COUNT
 } cb_key;
 
@@ -52,6 +56,8 @@ cb_key cb_side_key(const cb_span *values, cb_key shared, bool output);
 /* A key of two choices. An absent key leaves `flag` alone. */
 cb_status cb_parse_flag(const cb_span *values, cb_key key, const char *no, const char *yes, bool *flag);
 
+/* Lengths such as 64x48, slowest first. */
+cb_status cb_parse_axes(cb_key key, cb_span axes, uint64_t *lengths, unsigned *count);
 /* A real that the arithmetic of the problem can hold. */
 cb_status cb_parse_number(const cb_problem *problem, const char *key, cb_span text, double *number);
 
@@ -59,6 +65,11 @@ cb_status cb_parse_moduli(cb_problem *problem, const cb_span *values);
 cb_status cb_parse_operator_keys(cb_problem *problem, const cb_span *values);
 cb_status cb_parse_layout(cb_problem *problem, const cb_span *values);
 
+/* What a side stores of an axis without ilen and olen. */
+uint64_t cb_whole_length(const cb_problem *problem, const cb_side *side, unsigned axis);
+/* The name of the transform, and for a convolution of the one that it goes through. */
+const char *cb_transform_name(const cb_problem *problem);
+bool cb_has_default_layout(const cb_problem *problem, const cb_side *side);
 bool cb_same_layout(const cb_side *a, const cb_side *b);
 /* The distances that follow from a side's strides when none is given. */
 void cb_default_distances(const cb_problem *problem, const cb_side *side, int64_t *dist);

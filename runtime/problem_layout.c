@@ -24,12 +24,19 @@ static uint64_t times(uint64_t a, uint64_t b)
     return b && a > REACH / b ? REACH + 1 : a * b;
 }
 
+/* In place, a real row has room for its half spectrum. */
+static uint64_t room(const cb_problem *problem, const cb_side *side, unsigned axis)
+{
+    const bool padded = problem->in_place && side->real && !problem->convolves && axis + 1 == problem->rank;
+    return padded ? problem->n[axis] / 2 * 2 + 2 : side->length[axis];
+}
+
 /* Row-major strides over a last axis of stride `last`. */
 static void nest_strides(const cb_problem *problem, const cb_side *side, int64_t last, int64_t *stride)
 {
     stride[problem->rank - 1] = last;
     for (unsigned i = problem->rank - 1; i > 0; i--)
-        stride[i - 1] = (int64_t)times(magnitude(stride[i]), side->length[i]);
+        stride[i - 1] = (int64_t)times(magnitude(stride[i]), room(problem, side, i));
 }
 
 /* Each transform starts where the one before it ends. */
@@ -37,21 +44,28 @@ void cb_default_distances(const cb_problem *problem, const cb_side *side, int64_
 {
     uint64_t size = 1;
     for (unsigned i = 0; i < problem->rank; i++) {
-        const uint64_t extent = times(magnitude(side->stride[i]), side->length[i]);
+        const uint64_t extent = times(magnitude(side->stride[i]), room(problem, side, i));
         size = extent > size ? extent : size;
     }
     for (unsigned i = problem->batch_rank; i-- > 0; size = times(size, problem->batch[i]))
         dist[i] = (int64_t)size;
 }
 
-cb_access cb_problem_access(const cb_problem *problem, const cb_side *side)
+bool cb_has_default_layout(const cb_problem *problem, const cb_side *side)
 {
     int64_t strides[CB_MAX_RANK], dists[CB_MAX_RANK];
     nest_strides(problem, side, 1, strides);
     cb_default_distances(problem, side, dists);
-    const int64_t stride = side->stride[problem->rank - 1], dist = side->dist[problem->batch_rank - 1];
-    return (cb_access){.dense = !memcmp(strides, side->stride, problem->rank * sizeof *strides) &&
-                                !memcmp(dists, side->dist, problem->batch_rank * sizeof *dists),
+    return !memcmp(strides, side->stride, problem->rank * sizeof *strides) &&
+           !memcmp(dists, side->dist, problem->batch_rank * sizeof *dists);
+}
+
+cb_access cb_problem_access(const cb_problem *problem, const cb_side *side)
+{
+    const unsigned last = problem->rank - 1;
+    const int64_t stride = side->stride[last], dist = side->dist[problem->batch_rank - 1];
+    return (cb_access){.dense = cb_has_default_layout(problem, side) &&
+                                room(problem, side, last) == side->length[last],
                        .unit_stride = stride == 1,
                        .unit_dist = dist == 1,
                        .columns = magnitude(dist) < magnitude(stride)};
@@ -82,7 +96,7 @@ static cb_status check_side(const cb_problem *problem, const cb_side *side, uint
     const unsigned count = sort_dimensions(problem, side, batch, dimensions);
     uint64_t span = 1, elements = 1;
     for (const dimension *d = dimensions; d < dimensions + count; d++) {
-        if (side == &problem->out && d->count > 1 && d->step < span)
+        if ((side == &problem->out || problem->in_place) && d->count > 1 && d->step < span)
             return cb_refuse("outputs overlap: %" PRIu64 " items lie %" PRIu64
                              " apart, but each spans %" PRIu64 " elements; check stride, dist and batch",
                              d->count, d->step, span);
@@ -134,7 +148,7 @@ static cb_status parse_steps(const cb_span *values, cb_key key, int64_t *steps, 
 static cb_status default_stride(const cb_problem *problem, cb_side *side)
 {
     const unsigned last = problem->batch_rank - 1;
-    const bool columns = side->dist[last] == 1 && cb_problem_length(problem) > 1;
+    const bool columns = side->dist[last] == 1 && cb_side_length(side) > 1;
     if (columns && !problem->batch[last])
         return cb_refuse("dist=1 means columns: give their number as batch=, or the row length as stride=");
     side->stride[0] = columns ? (int64_t)problem->batch[last] : 1;
@@ -162,20 +176,37 @@ static cb_status parse_side(cb_problem *problem, const cb_span *values, cb_side 
     return CB_OK;
 }
 
-static cb_status parse_input_length(cb_problem *problem, cb_span text)
+/* One length stands for the last axis. */
+static cb_status shorten(const cb_problem *problem, cb_key key, cb_span text, cb_side *side)
 {
-    const uint64_t n = problem->n[problem->rank - 1];
-    problem->input_length = n;
-    if (text.data)
-        CB_TRY(cb_parse_count("ilen", text, 1, n, &problem->input_length));
-    memcpy(problem->in.length, problem->n, sizeof problem->n);
-    memcpy(problem->out.length, problem->n, sizeof problem->n);
-    problem->in.length[problem->rank - 1] = problem->input_length;
-    if (problem->in.bitrev && !cb_is_power_of_two(problem->input_length))
-        return cb_refuse("in=bitrev needs ilen to be a power of two");
-    if (problem->in_place && problem->input_length < n)
-        return cb_refuse("ilen needs place=out, because the input is shorter than the output");
+    const char *name = cb_key_names[key];
+    uint64_t lengths[CB_MAX_RANK];
+    unsigned count;
+    CB_TRY(cb_parse_axes(key, text, lengths, &count));
+    if (count > 1 && count != problem->rank)
+        return cb_refuse("%s has %u axes, but n has %u", name, count, problem->rank);
+    if (problem->hermitian && !side->real)
+        return cb_refuse("%s cannot shorten the complex side of an rfft", name);
+    for (unsigned i = 0, axis = problem->rank - count; i < count; i++, axis++) {
+        if (lengths[i] > problem->n[axis])
+            return cb_refuse("%s must be from 1 to %" PRIu64 ", not %" PRIu64, name, problem->n[axis],
+                             lengths[i]);
+        if (side->bitrev && key == CB_KEY_ILEN && !cb_is_power_of_two(lengths[i]))
+            return cb_refuse("in=bitrev needs ilen to be a power of two");
+        side->length[axis] = lengths[i];
+    }
+    if (cb_side_is_short(problem, side) && side->bitrev && key == CB_KEY_OLEN)
+        return cb_refuse("olen needs out=natural");
+    if (cb_side_is_short(problem, side) && problem->in_place)
+        return cb_refuse("%s needs place=out, because the array is shorter than the transform", name);
     return CB_OK;
+}
+
+static cb_status parse_stored_lengths(cb_problem *problem, const cb_span *values, cb_key key, cb_side *side)
+{
+    for (unsigned i = 0; i < CB_MAX_RANK; i++)
+        side->length[i] = cb_whole_length(problem, side, i);
+    return values[key].data ? shorten(problem, key, values[key], side) : CB_OK;
 }
 
 bool cb_same_layout(const cb_side *a, const cb_side *b)
@@ -183,10 +214,27 @@ bool cb_same_layout(const cb_side *a, const cb_side *b)
     return !memcmp(a->stride, b->stride, sizeof a->stride) && !memcmp(a->dist, b->dist, sizeof a->dist);
 }
 
-static cb_status check_in_place(const cb_side *in, const cb_side *out)
+/* Each real row must start where its half spectrum does. */
+static cb_status check_rows_coincide(const cb_problem *problem, const cb_side *real, const cb_side *half)
 {
+    const unsigned last = problem->rank - 1;
+    bool coincide = real->stride[last] == 1 && half->stride[last] == 1;
+    for (unsigned i = 0; i < CB_MAX_RANK; i++)
+        coincide = coincide && real->dist[i] == 2 * half->dist[i] &&
+                   (i == last || real->stride[i] == 2 * half->stride[i]);
+    if (!coincide)
+        return cb_refuse("rfft with place=in needs stride 1 along the last axis, and every other stride and "
+                         "distance twice as large on the real side as on the complex side");
+    return CB_OK;
+}
+
+static cb_status check_in_place(const cb_problem *problem)
+{
+    const cb_side *in = &problem->in, *out = &problem->out;
     if (in->type != out->type)
         return cb_refuse("place=in needs the same type for input and output");
+    if (in->real != out->real)
+        return check_rows_coincide(problem, in->real ? in : out, in->real ? out : in);
     if (!cb_same_layout(in, out))
         return cb_refuse("place=in needs the same strides and distances for input and output");
     return CB_OK;
@@ -195,12 +243,14 @@ static cb_status check_in_place(const cb_side *in, const cb_side *out)
 cb_status cb_parse_layout(cb_problem *problem, const cb_span *values)
 {
     CB_TRY(cb_parse_flag(values, CB_KEY_PLACE, "out", "in", &problem->in_place));
-    CB_TRY(parse_input_length(problem, values[CB_KEY_ILEN]));
+    CB_TRY(parse_stored_lengths(problem, values, CB_KEY_ILEN, &problem->in));
+    CB_TRY(parse_stored_lengths(problem, values, CB_KEY_OLEN, &problem->out));
+    problem->input_length = problem->in.length[problem->rank - 1];
     CB_TRY(parse_batch(problem, values[CB_KEY_BATCH]));
     CB_TRY(parse_side(problem, values, &problem->in));
     CB_TRY(parse_side(problem, values, &problem->out));
     if (problem->in_place)
-        CB_TRY(check_in_place(&problem->in, &problem->out));
+        CB_TRY(check_in_place(problem));
     /* With the batch left open, a second transform at least must fit. */
     return cb_problem_check_batch(problem, problem->batch[0] ? problem->batch[0] : 2);
 }

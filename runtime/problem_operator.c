@@ -87,6 +87,8 @@ static cb_status parse_base(cb_problem *problem, cb_span text)
 
 static cb_status parse_wht(cb_problem *problem, const cb_span *values)
 {
+    if (problem->convolves)
+        return need_powers_of_two(problem, problem->rank, "conv via=wht");
     CB_TRY(need_powers_of_two(problem, problem->rank - 1, "every axis of wht but the last"));
     CB_TRY(parse_base(problem, values[CB_KEY_BASE]));
     CB_TRY(cb_parse_flag(values, CB_KEY_TRANSPOSE, "no", "yes", &problem->transpose));

@@ -23,6 +23,16 @@ static const unsigned takers[CB_KEY_COUNT] = {
     [CB_KEY_TRANSPOSE] = ONLY(CB_WHT),
     [CB_KEY_SIGNS] = ONLY(CB_WHT),
     [CB_KEY_ARITH] = ONLY(CB_FFT) | ONLY(CB_WHT),
+    [CB_KEY_CORRELATE] = ONLY(CB_FFT),
+};
+
+/* The forms of an operator that do not take a key. */
+enum { PLAIN = 1, REAL = 2, CONVOLUTION = 4 };
+static const unsigned refusers[CB_KEY_COUNT] = {
+    [CB_KEY_DIR] = CONVOLUTION,          [CB_KEY_IN] = REAL | CONVOLUTION,  [CB_KEY_OUT] = REAL | CONVOLUTION,
+    [CB_KEY_ARITH] = REAL | CONVOLUTION, [CB_KEY_SHIFT] = CONVOLUTION,      [CB_KEY_STAGES] = CONVOLUTION,
+    [CB_KEY_BASE] = CONVOLUTION,         [CB_KEY_TRANSPOSE] = CONVOLUTION,  [CB_KEY_SIGNS] = CONVOLUTION,
+    [CB_KEY_VIA] = PLAIN | REAL,         [CB_KEY_CORRELATE] = PLAIN | REAL, [CB_KEY_FILTER] = PLAIN | REAL,
 };
 
 cb_key cb_side_key(const cb_span *values, cb_key shared, bool output)
@@ -51,27 +61,49 @@ cb_status cb_parse_number(const cb_problem *problem, const char *key, cb_span te
 
 static cb_status parse_operator(cb_problem *problem, cb_span head)
 {
-    static const char *const names[] = {"fft",  "ntt",    "wht",      "zeta",          "matrix",
-                                        "fwht", "mobius", "xor-zeta", "structured-2x2"};
-    static const cb_operator meanings[] = {CB_FFT, CB_NTT,  CB_WHT,  CB_ZETA,  CB_MATRIX,
-                                           CB_WHT, CB_ZETA, CB_ZETA, CB_MATRIX};
+    static const char *const names[] = {"fft",  "rfft", "ntt",    "wht",      "zeta",          "matrix",
+                                        "conv", "fwht", "mobius", "xor-zeta", "structured-2x2"};
+    static const cb_operator meanings[] = {CB_FFT, CB_FFT, CB_NTT,  CB_WHT,  CB_ZETA,  CB_MATRIX,
+                                           CB_FFT, CB_WHT, CB_ZETA, CB_ZETA, CB_MATRIX};
     cb_span mark = head;
     if (cb_take_prefix(&mark, "\xff\xfe") || cb_take_prefix(&mark, "\xfe\xff"))
         return cb_refuse("the text is UTF-16: save it as UTF-8");
-    if (cb_span_is(head, "rfft") || cb_span_is(head, "conv"))
-        return cb_refuse("the operator %.*s is not supported", CB_SPAN(head));
     unsigned index;
     CB_TRY(cb_parse_choice("operator", head, names, CB_COUNT(names), &index));
     problem->op = meanings[index];
+    problem->hermitian = cb_span_is(head, "rfft");
+    problem->convolves = cb_span_is(head, "conv");
     return CB_OK;
+}
+
+static cb_status parse_convolution(cb_problem *problem, const cb_span *values)
+{
+    static const char *const names[] = {"fft", "rfft", "ntt", "wht", "zeta"};
+    static const cb_operator meanings[] = {CB_FFT, CB_FFT, CB_NTT, CB_WHT, CB_ZETA};
+    unsigned index = 0;
+    if (values[CB_KEY_VIA].data)
+        CB_TRY(cb_parse_choice("via", values[CB_KEY_VIA], names, CB_COUNT(names), &index));
+    problem->op = meanings[index];
+    problem->hermitian = cb_span_is(values[CB_KEY_VIA], "rfft");
+    CB_TRY(cb_parse_flag(values, CB_KEY_CORRELATE, "no", "yes", &problem->correlates));
+    return cb_parse_flag(values, CB_KEY_FILTER, "shared", "each", &problem->filter_each);
+}
+
+static bool takes_key(const cb_problem *problem, unsigned key)
+{
+    const unsigned transform = problem->hermitian ? REAL : PLAIN;
+    if (refusers[key] & (problem->convolves ? CONVOLUTION : transform))
+        return false;
+    return !takers[key] || takers[key] & ONLY(problem->op);
 }
 
 static cb_status check_keys(const cb_problem *problem, const cb_span *values)
 {
     static const cb_key shared[] = {CB_KEY_TYPE, CB_KEY_STRIDE, CB_KEY_DIST};
     for (unsigned key = 0; key < CB_KEY_COUNT; key++)
-        if (values[key].data && takers[key] && !(takers[key] & ONLY(problem->op)))
-            return cb_refuse("%s= has no meaning for %s", cb_key_names[key], cb_operator_name(problem->op));
+        if (values[key].data && !takes_key(problem, key))
+            return cb_refuse("%s= has no meaning for %s%s", cb_key_names[key],
+                             problem->convolves ? "conv via=" : "", cb_transform_name(problem));
     for (size_t i = 0; i < CB_COUNT(shared); i++) {
         const cb_span *forms = &values[shared[i]];
         const char *name = cb_key_names[shared[i]];
@@ -92,17 +124,24 @@ static cb_span take_axis(cb_span *axes)
     return axis;
 }
 
+cb_status cb_parse_axes(cb_key key, cb_span axes, uint64_t *lengths, unsigned *count)
+{
+    *count = 0;
+    do {
+        if (*count == CB_MAX_RANK)
+            return cb_refuse("%s: more than %d axes", cb_key_names[key], CB_MAX_RANK);
+        CB_TRY(cb_parse_count(cb_key_names[key], take_axis(&axes), 1, LONGEST, &lengths[(*count)++]));
+    } while (cb_take_prefix(&axes, "x"));
+    return CB_OK;
+}
+
 static cb_status parse_lengths(cb_problem *problem, cb_span axes)
 {
     if (!axes.data)
         return cb_refuse("the length is missing: add n=, such as n=4096");
-    do {
-        if (problem->rank == CB_MAX_RANK)
-            return cb_refuse("n: more than %d axes", CB_MAX_RANK);
-        CB_TRY(cb_parse_count("n", take_axis(&axes), 1, LONGEST, &problem->n[problem->rank++]));
-        if (cb_problem_length(problem) > LONGEST)
-            return cb_refuse("n: one transform has more than 2^%d points", CB_MAX_STAGES);
-    } while (cb_take_prefix(&axes, "x"));
+    CB_TRY(cb_parse_axes(CB_KEY_N, axes, problem->n, &problem->rank));
+    if (problem->n[0] * problem->n[1] > LONGEST || cb_problem_length(problem) > LONGEST)
+        return cb_refuse("n: one transform has more than 2^%d points", CB_MAX_STAGES);
     return CB_OK;
 }
 
@@ -120,7 +159,7 @@ static cb_status parse_type(const cb_problem *problem, const cb_span *values, bo
         return cb_refuse("%s=%s cannot hold residues of this modulus: use %s", cb_key_names[key], name,
                          cb_type_name(least));
     if ((problem->op == CB_FFT || problem->op == CB_MATRIX) && !cb_type_is_float(*type))
-        return cb_refuse("%s needs f32, f64, f16 or bf16, not %s", cb_operator_name(problem->op), name);
+        return cb_refuse("%s needs f32, f64, f16 or bf16, not %s", cb_transform_name(problem), name);
     if (*type == CB_U256 && !problem->limbs)
         return cb_refuse("u256 needs a modulus");
     return CB_OK;
@@ -148,6 +187,8 @@ static cb_status parse_scaling(cb_problem *problem, const cb_span *values)
     if (values[CB_KEY_NORM].data)
         CB_TRY(cb_parse_choice("norm", values[CB_KEY_NORM], cb_norm_names, CB_COUNT(cb_norm_names), &norm));
     problem->norm = (cb_norm)norm;
+    if (problem->convolves && norm != CB_NORM_BACKWARD && norm != CB_NORM_NONE)
+        return cb_refuse("conv takes norm=backward or norm=none, not %s", cb_norm_names[norm]);
     if (values[CB_KEY_SCALE].data)
         CB_TRY(cb_parse_number(problem, "scale", values[CB_KEY_SCALE], &problem->scale));
     if (cb_type_is_float(problem->in.type))
@@ -156,7 +197,8 @@ static cb_status parse_scaling(cb_problem *problem, const cb_span *values)
         return cb_refuse("scale needs a floating-point type");
     if (norm == CB_NORM_ORTHO)
         return cb_refuse("norm=ortho needs a floating-point type");
-    if (!problem->limbs && norm == (problem->inverse ? CB_NORM_BACKWARD : CB_NORM_FORWARD))
+    if (!problem->limbs &&
+        norm == (problem->inverse || problem->convolves ? CB_NORM_BACKWARD : CB_NORM_FORWARD))
         return cb_refuse("wrapping integers cannot be divided by the length: give norm=none, or a modulus");
     return CB_OK;
 }
@@ -199,10 +241,14 @@ static cb_status parse_line(cb_problem *problem, cb_span line)
     cb_span values[CB_KEY_COUNT];
     CB_TRY(parse_operator(problem, head));
     CB_TRY(cb_take_values(line, cb_key_names, CB_KEY_COUNT, values));
+    if (problem->convolves)
+        CB_TRY(parse_convolution(problem, values));
     CB_TRY(check_keys(problem, values));
     CB_TRY(parse_lengths(problem, values[CB_KEY_N]));
     CB_TRY(cb_parse_flag(values, CB_KEY_DIR, "forward", "inverse", &problem->inverse));
     problem->inverse = problem->inverse != cb_span_is(head, "mobius");
+    problem->in.real = problem->hermitian && !problem->inverse;
+    problem->out.real = problem->hermitian && (problem->inverse || problem->convolves);
     CB_TRY(cb_parse_flag(values, CB_KEY_IN, "natural", "bitrev", &problem->in.bitrev));
     CB_TRY(cb_parse_flag(values, CB_KEY_OUT, "natural", "bitrev", &problem->out.bitrev));
     CB_TRY(cb_parse_moduli(problem, values));

@@ -10,11 +10,28 @@ static void print_if(cb_buffer *text, bool condition, const char *word)
         cb_print(text, " %s", word);
 }
 
+static void print_axes(cb_buffer *text, cb_key key, const uint64_t *lengths, unsigned count)
+{
+    cb_print(text, " %s=", cb_key_names[key]);
+    for (unsigned i = 0; i < count; i++)
+        cb_print(text, "%s%" PRIu64, i ? "x" : "", lengths[i]);
+}
+
+static void print_stored(cb_buffer *text, const cb_problem *problem, cb_key key, const cb_side *side)
+{
+    const unsigned last = problem->rank - 1;
+    if (memcmp(side->length, problem->n, last * sizeof *problem->n) != 0)
+        print_axes(text, key, side->length, problem->rank);
+    else if (cb_side_is_short(problem, side))
+        print_axes(text, key, &side->length[last], 1);
+}
+
 static void print_head(cb_buffer *text, const cb_problem *problem)
 {
-    cb_print(text, "%s n=", cb_operator_name(problem->op));
-    for (unsigned i = 0; i < problem->rank; i++)
-        cb_print(text, "%s%" PRIu64, i ? "x" : "", problem->n[i]);
+    cb_print(text, "%s", cb_problem_name(problem));
+    print_axes(text, CB_KEY_N, problem->n, problem->rank);
+    if (problem->convolves)
+        cb_print(text, " via=%s", cb_transform_name(problem));
     if (problem->in.type != problem->out.type)
         cb_print(text, " itype=%s otype=%s", cb_type_name(problem->in.type), cb_type_name(problem->out.type));
     else if (problem->in.type != cb_default_type(problem))
@@ -65,13 +82,15 @@ static void print_transform(cb_buffer *text, const cb_problem *problem)
     print_base(text, problem);
     print_if(text, problem->transpose, "transpose=yes");
     print_if(text, problem->signs, "signs=yes");
+    print_if(text, problem->correlates, "correlate=yes");
+    print_if(text, problem->filter_each, "filter=each");
     print_if(text, problem->inverse, "dir=inverse");
     if (problem->norm != CB_NORM_BACKWARD && problem->op != CB_ZETA && problem->op != CB_MATRIX)
         cb_print(text, " norm=%s", cb_norm_names[problem->norm]);
     print_if(text, problem->in.bitrev, "in=bitrev");
     print_if(text, problem->out.bitrev, "out=bitrev");
-    if (problem->input_length != problem->n[problem->rank - 1])
-        cb_print(text, " ilen=%" PRIu64, problem->input_length);
+    print_stored(text, problem, CB_KEY_ILEN, &problem->in);
+    print_stored(text, problem, CB_KEY_OLEN, &problem->out);
     print_if(text, problem->in_place, "place=in");
     if (problem->arith)
         cb_print(text, " arith=%s", cb_arith_names[problem->arith]);
@@ -102,7 +121,7 @@ static void print_steps(cb_buffer *text, const char *prefix, const char *key, co
 static void print_side(cb_buffer *text, const cb_problem *problem, const cb_side *side, const char *prefix)
 {
     const cb_access access = cb_problem_access(problem, side);
-    if (access.dense)
+    if (cb_has_default_layout(problem, side))
         return;
     int64_t usual[CB_MAX_RANK] = {0};
     cb_default_distances(problem, side, usual);
@@ -125,8 +144,9 @@ void cb_problem_print(cb_buffer *text, const cb_problem *problem)
     }
     for (unsigned i = 0; problem->batch[0] && i < problem->batch_rank; i++)
         cb_print(text, "%s%" PRIu64, i ? "," : " batch=", problem->batch[i]);
-    /* With ilen the two sides have different defaults. */
-    const bool alike = cb_same_layout(in, out) && problem->input_length == problem->n[problem->rank - 1];
+    /* Sides of different lengths have different defaults. */
+    const bool alike = cb_same_layout(in, out) && in->real == out->real &&
+                       !memcmp(in->length, out->length, sizeof in->length);
     print_side(text, problem, in, alike ? "" : "i");
     if (!alike)
         print_side(text, problem, out, "o");

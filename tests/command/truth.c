@@ -83,7 +83,7 @@ static void make_reals(truth *t, size_t b)
 {
     const cb_problem *p = &t->problem;
     const size_t parts = p->op == CB_FFT ? 2 : 1, n = cb_problem_length(p);
-    const size_t stored = p->rank == 1 ? p->input_length : n;
+    const size_t stored = cb_side_length(&p->in);
     long double *x = calloc(2 * n * parts, sizeof *x), *y = x + n * parts;
     for (size_t i = 0; i < stored * parts; i++) {
         const size_t at = (b * stored + place(p, &p->in, stored, i / parts)) * parts + i % parts;
@@ -163,7 +163,7 @@ static void make_field(field *f, const cb_problem *problem, unsigned limb)
 static void exact_output(mpz_t sum, const cb_problem *p, const field *f, const char *in, size_t k)
 {
     const size_t bytes = cb_element_bytes(p, p->in.type), low = (size_t)1 << p->skipped_stages;
-    const size_t stored = p->rank == 1 ? p->input_length : cb_problem_length(p);
+    const size_t stored = cb_side_length(&p->in);
     mpz_t x, entry, point;
     mpz_inits(x, entry, point, NULL);
     mpz_set_ui(entry, 1);
@@ -213,7 +213,7 @@ void truth_make(truth *t, const char *text, uint64_t batch)
     assert_ok(cb_problem_parse(&t->problem, text, strlen(text)));
     t->batch = batch;
     t->out_bytes = batch * cb_problem_length(p) * cb_element_bytes(p, p->out.type);
-    t->in_bytes = t->out_bytes / p->n[p->rank - 1] * p->input_length;
+    t->in_bytes = t->out_bytes / p->n[p->rank - 1] * p->in.length[p->rank - 1];
     t->in = malloc(t->in_bytes);
     t->out = malloc(t->out_bytes);
     t->unrounded = calloc(2 * batch * cb_problem_length(p), sizeof *t->unrounded);

@@ -25,6 +25,12 @@ static const char *const canonical[][2] = {
     {"xor-zeta n=8 modulus=17", "zeta n=8 modulus=17"},
     {"structured-2x2 n=4 m=1,2,3,4, 1,2,3,4", "matrix n=4 m=1,2,3,4"},
     {"matrix n=4 m=1,2,3,4,5,6,7,8", "matrix n=4 m=1,2,3,4,5,6,7,8"},
+    {"rfft n=6x9 dir=inverse olen=6x4", "rfft n=6x9 dir=inverse olen=4"},
+    {"rfft n=8 place=in idist=10 odist=5", "rfft n=8 place=in"},
+    {"rfft n=8 dist=16", "rfft n=8 idist=16 odist=16"},
+    {"conv n=8x8 ilen=4x8 olen=2^2x0x3 filter=shared", "conv n=8x8 via=fft ilen=4x8 olen=4x3"},
+    {"conv n=8 filter=each correlate=yes via=RFFT", "conv n=8 via=rfft correlate=yes filter=each"},
+    {"conv n=8 via=zeta sets=superset type=u32", "conv n=8 via=zeta type=u32 sets=superset"},
     {"ntt n=8 modulus=0x78000001 type=u32 shift=1", "ntt n=8 modulus=babybear"},
     {"ntt n=8 modulus=17,97 shift=3 type=u64", "ntt n=8 type=u64 modulus=17,97 shift=3,3"},
     {"ntt n=256 stages=7 modulus=3329 root=17 wrap=negacyclic",
@@ -50,6 +56,11 @@ static const struct {
 } inputs[] = {
     {"fft n=4x6 batch=2,3", {6, 1}, {72, 24}, {.dense = true, .unit_stride = true}},
     {"fft n=16 ilen=4", {1}, {4}, {.dense = true, .unit_stride = true}},
+    {"fft n=4x6 ilen=2x3", {3, 1}, {6}, {.dense = true, .unit_stride = true}},
+    {"rfft n=4x7 dir=inverse", {4, 1}, {16}, {.dense = true, .unit_stride = true}},
+    {"rfft n=4x6 place=in", {8, 1}, {32}, {.unit_stride = true}},
+    {"rfft n=7 place=in", {1}, {8}, {.unit_stride = true}},
+    {"conv n=6 via=rfft place=in", {1}, {6}, {.dense = true, .unit_stride = true}},
     {"fft n=1 dist=1", {1}, {1}, {.dense = true, .unit_stride = true, .unit_dist = true}},
     {"fft n=8 dist=10", {1}, {10}, {.unit_stride = true}},
     {"fft n=8 idist=2", {1}, {2}, {.unit_stride = true}},
@@ -73,9 +84,23 @@ static const char *const refused[][2] = {
     {" # nothing", "empty"},
     {"fft n=4\nfft n=8", "one line"},
     {"\xff\xfe#", "UTF-16"},
-    {"rfft n=8", "rfft is not supported"},
-    {"conv n=8 via=fft", "conv is not supported"},
-    {"dct n=8", "'dct' is not one of fft, ntt"},
+    {"rfft n=8 out=bitrev", "out= has no meaning for rfft"},
+    {"rfft n=8 olen=3", "complex side"},
+    {"rfft n=8 place=in dist=10", "twice as large"},
+    {"rfft n=8 place=in dir=inverse idist=4 odist=8", "overlap"},
+    {"fft n=8 filter=each", "filter= has no meaning for fft"},
+    {"fft n=8 olen=4 out=bitrev", "out=natural"},
+    {"fft n=8 olen=4 place=in", "place=out"},
+    {"fft n=8x8x8 olen=4x4", "olen has 2 axes"},
+    {"fft n=2^30x2^30x2^4", "more than 2^30 points"},
+    {"conv n=8 via=matrix", "'matrix' is not one of"},
+    {"conv n=8 dir=inverse", "dir= has no meaning for conv"},
+    {"conv n=8 via=wht correlate=yes", "correlate= has no meaning for conv via=wht"},
+    {"conv n=8 via=ntt modulus=17 shift=3", "shift= has no meaning"},
+    {"conv n=12 via=wht", "power of two"},
+    {"conv n=8 via=wht type=i32", "norm=none"},
+    {"conv n=8 norm=ortho", "norm=backward or norm=none"},
+    {"dct n=8", "'dct' is not one of fft, rfft, ntt"},
     {"fft", "add n="},
     {"fft n=0", "from 1 to 1073741824"},
     {"fft n=8x", "n: ''"},
@@ -148,6 +173,9 @@ static const struct {
     {{"fft n=8 dist=9 scale=2", "fft n=8 dist=100 scale=3"}, true},
     {{"fft n=8 dist=1 batch=4", "fft n=8 dist=1 batch=9"}, true},
     {{"matrix n=8", "matrix n=8 m=1,2,3,4"}, true},
+    {{"fft n=8", "rfft n=8"}, false},
+    {{"fft n=8", "fft n=8 olen=5"}, false},
+    {{"conv n=8", "conv n=8 filter=each"}, false},
     {{"fft n=8", "fft n=8 scale=2"}, false},
     {{"fft n=8", "fft n=8 dist=9"}, false},
     {{"fft n=8 idist=9", "fft n=8 odist=9"}, false},
@@ -169,13 +197,16 @@ START_TEST(shapes_ignore_launch_arguments)
 
 static void print_random_problem(cb_buffer *text)
 {
-    static const char *const heads[] = {"fft", "ntt modulus=97,193", "wht", "mobius", "matrix"};
+    static const char *const heads[] = {
+        "fft",           "ntt modulus=97,193",      "wht", "mobius", "matrix", "rfft",
+        "conv via=rfft", "conv via=wht filter=each"};
     static const char *const lengths[] = {"1", "8", "24", "1x4", "4x8", "2x1x4"};
     static const char *const words[] = {
-        "type=u64",   "itype=bf16", "dir=inverse", "norm=none", "scale=0.1",     "out=bitrev", "place=in",
-        "ilen=2",     "batch=1",    "batch=7",     "batch=2,3", "stride=3",      "istride=0",  "ostride=-1",
-        "stride=1,4", "dist=1",     "idist=8",     "odist=64",  "dist=999,1",    "idist=0,0",  "shift=5,6",
-        "stages=2",   "signs=yes",  "base=24",     "stride=1",  "m=1,-0.3,2e9,4"};
+        "type=u64",   "itype=bf16",     "dir=inverse", "norm=none", "scale=0.1", "out=bitrev",
+        "place=in",   "ilen=2",         "batch=1",     "batch=7",   "batch=2,3", "stride=3",
+        "istride=0",  "ostride=-1",     "stride=1,4",  "dist=1",    "idist=8",   "odist=64",
+        "dist=999,1", "idist=0,0",      "shift=5,6",   "stages=2",  "signs=yes", "base=24",
+        "stride=1",   "m=1,-0.3,2e9,4", "olen=1",      "ilen=2x3",  "olen=1x4"};
     cb_print(text, "%s n=%s", heads[test_random_below(CB_COUNT(heads))],
              lengths[test_random_below(CB_COUNT(lengths))]);
     for (uint64_t count = test_random_below(5); count; count--)

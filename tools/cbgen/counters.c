@@ -120,14 +120,14 @@ cb_status cli_counters_print(const cli_turn *turn, const cli_trial *trial)
     cb_buffer text = {0};
     cli_descriptor_print(&text, &turn->request);
     words[count] = text.data;
-    const double written =
-        (double)(trial->batch * problem->batch[1] * problem->batch[2]) * (double)cb_problem_length(problem);
-    const double read = written * (double)problem->input_length / (double)problem->n[problem->rank - 1];
+    const double transforms = (double)(trial->batch * problem->batch[1] * problem->batch[2]);
+    const double read = transforms * (double)cb_side_length(&problem->in);
+    const double written = transforms * (double)cb_side_length(&problem->out);
     cb_status status = cb_buffer_status(&text);
     if (status == CB_OK)
-        status = cli_counters_run(words, session->device->limits.arch,
-                                  read * cb_element_bytes(problem, problem->in.type),
-                                  written * cb_element_bytes(problem, problem->out.type));
+        status =
+            cli_counters_run(words, session->device->limits.arch, read * cb_side_bytes(problem, &problem->in),
+                             written * cb_side_bytes(problem, &problem->out));
     cb_buffer_free(&text);
     return status;
 }

@@ -82,7 +82,7 @@ cb_status cli_cufft_plan(cli_cufft *peer, cb_device *device, const cb_problem *p
     static const int complex_types[] = {[CB_F32] = 4, [CB_F64] = 5, [CB_F16] = 6, [CB_BF16] = 15};
     cli_cufft_layout in, out;
     if (device->target == CB_TARGET_HOST || problem->op != CB_FFT || problem->in.type != problem->out.type ||
-        problem->input_length != problem->n[problem->rank - 1] ||
+        cb_side_is_short(problem, &problem->in) || cb_side_is_short(problem, &problem->out) ||
         !cli_cufft_describe(problem, &problem->in, &in) ||
         !cli_cufft_describe(problem, &problem->out, &out) || !cli_cufft_version())
         return cb_fail(CB_ERROR_NOT_FOUND, "cuFFT is missing, or has no such transform");

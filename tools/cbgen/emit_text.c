@@ -115,6 +115,7 @@ static void print_task(cb_buffer *text, const cb_task *task)
         {"inverse", task->inverse},
         {"matrix_bytes", task->matrix_bytes},
         {"stages", task->stages},
+        {"filter_bytes", task->filter_bytes},
     };
     cb_print(text, "void cb_describe_task(cb_task &task)\n{\n");
     print_array(text, "in", &task->in);

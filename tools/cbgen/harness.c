@@ -99,7 +99,6 @@ static bool input_overlaps(const cli_harness *h)
 {
     cb_problem mirrored = h->problem;
     mirrored.out = mirrored.in;
-    mirrored.n[mirrored.rank - 1] = mirrored.input_length;
     return cb_problem_check_batch(&mirrored, h->trial.batch) != CB_OK;
 }
 

@@ -88,15 +88,15 @@ cli_job cli_job_on(const cli_view *view, cli_task task)
 cli_view cli_view_of(const cb_problem *problem, const cb_side *side, uint64_t batch)
 {
     cli_view view = {.format = side->type,
-                     .bytes = cb_element_bytes(problem, side->type),
-                     .parts = problem->op == CB_FFT ? 2 : 1,
+                     .bytes = cb_side_bytes(problem, side),
+                     .parts = problem->op == CB_FFT && !side->real ? 2 : 1,
                      .length = 1,
                      .transforms = 1,
                      .full_length = cb_problem_length(problem),
                      .kept = problem->skipped_stages};
     for (unsigned i = 0; i < CB_MAX_RANK; i++) {
         view.full_n[i] = problem->n[i];
-        view.n[i] = side == &problem->in && i == problem->rank - 1 ? problem->input_length : problem->n[i];
+        view.n[i] = side->length[i];
         view.batch[i] = i ? problem->batch[i] : batch;
         view.stride[i] = side->stride[i];
         view.dist[i] = side->dist[i];

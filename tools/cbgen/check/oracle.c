@@ -194,7 +194,7 @@ static cb_status check_projection(consultation *c, bool from_output)
                           .residue = question->constant ? 0 : cli_hash(question->out->full_length) | 1,
                           .from_output = from_output};
     if (from_output) /* a class of inputs that are all zero would leave nothing to compare with */
-        how.residue %= question->problem->input_length;
+        how.residue %= question->problem->in.length[question->problem->rank - 1];
     CB_TRY(cli_reference_make(&c->projection.reference, question->problem, c->limb));
     void *wanted = NULL, *got = NULL;
     cb_status status = cli_project(&c->projection, &how);
