@@ -34,6 +34,7 @@ programs = {
 
   # generator
   'gen/descriptor_test': [gen_dep, draw_dep],
+  'gen/footprint_test': [gen_dep],
   'gen/lowering_test': [gen_dep, draw_dep],
   'templates/space_nvrtc_test': [gen_dep, draw_dep],
   'templates/space_test': [cli_dep, draw_dep],
