@@ -104,14 +104,18 @@ static cb_status add_twiddles(cb_schedule *schedule, cb_operation *stage)
     const unsigned first = stage->digits.at[0], last = stage->digits.at[stage->digits.count - 1];
     const unsigned radix = (unsigned)cb_size(space, cb_set_of(&stage->digits));
     if (schedule->problem->limbs > 1 && radix > 2)
-        return cb_refuse("F: several moduli share no constants, so they need radix2 and a power of two");
+        return cb_refuse("F: several moduli share no constants, so they need radix2");
     cb_table table = {.order = space->length[space->axis[first]], .shifted = is_shifted(schedule->problem)};
     stage->order = table.order;
-    stage->after = table.shifted && schedule->problem->inverse;
-    table.unit = stage->after ? space->out_index.of[first] : space->in_index.of[last];
-    const cb_form *weight = stage->after ? &space->in_index : &space->out_index;
+    stage->after = table.shifted && schedule->problem->inverse != stage->backward;
+    table.backward = stage->backward;
+    /* On the way back, input and output change places, and so do earlier and later. */
+    const bool by_input = stage->after != stage->backward;
+    const unsigned edge = stage->after ? first : last, far = stage->after ? last : first;
+    const cb_form *weight = by_input ? &space->in_index : &space->out_index;
+    table.unit = (by_input ? &space->out_index : &space->in_index)->of[edge];
     const cb_set partners = span_of(schedule, stage->pass) & space->of_axis[space->axis[first]] &
-                            (stage->after ? later_than(last) : CB_ONLY(first) - 1);
+                            (by_input ? later_than(far) : CB_ONLY(far) - 1);
     const cb_set constant = constant_partners(schedule, stage, partners, &table, weight);
     CB_EACH (d, stage->layout.reg)
         stage->exponent.of[d] = CB_HAS(constant, d) ? weight->of[d] * table.unit : 0;
@@ -177,14 +181,6 @@ static void add_cross(cb_schedule *schedule, unsigned p, const cb_layout *layout
     add(schedule, &cross);
 }
 
-/* The norm's factor is  length^-power. */
-static long double norm_power(const cb_problem *problem)
-{
-    if (problem->norm == CB_NORM_NONE)
-        return 0;
-    return problem->norm == CB_NORM_ORTHO ? 0.5L : (problem->norm == CB_NORM_BACKWARD) == problem->inverse;
-}
-
 /* Brings the scale up to the share of the stages of `done`. f16 has so little range that it needs its share
  * each time that it narrows; other types take the whole at the end. */
 static void add_scale(cb_schedule *schedule, const cb_layout *layout, cb_set done)
@@ -195,16 +191,20 @@ static void add_scale(cb_schedule *schedule, const cb_layout *layout, cb_set don
     schedule->scaled_length = cb_size(&schedule->space, done);
     const long double reached = (long double)schedule->scaled_length;
     cb_operation scale = {
-        .kind = CB_SCALE, .layout = *layout, .constant = powl(reached / scaled, -norm_power(problem))};
+        .kind = CB_SCALE,
+        .layout = *layout,
+        .constant =
+            powl(reached / scaled, -cb_norm_power(problem->norm, problem->inverse || problem->convolves))};
     if (problem->scale != 1) {
         scale.share_from = scaled > 1 ? (unsigned)(SHARES * log2l(scaled) / log2l(whole)) : 0;
         scale.share_to = reached == whole ? SHARES : (unsigned)(SHARES * log2l(reached) / log2l(whole));
     }
-    if (scale.constant == 1 && scale.share_from == scale.share_to)
+    /* A modular filter multiplies as a seed, and the scale makes up for the form of seeds. */
+    if (scale.constant == 1 && scale.share_from == scale.share_to && !(problem->limbs && problem->convolves))
         return;
     if (problem->limbs)
-        scale.factors[scale.table_count++].table =
-            cb_add_table(schedule, &(cb_table){.kind = CB_TABLE_SCALE, .row_count = 1});
+        scale.factors[scale.table_count++].table = cb_add_table(
+            schedule, &(cb_table){.kind = CB_TABLE_SCALE, .backward = problem->convolves, .row_count = 1});
     add(schedule, &scale);
 }
 
@@ -245,22 +245,16 @@ static cb_status add_whole_unit(cb_schedule *schedule, cb_operation unit)
     return CB_OK;
 }
 
-cb_status cb_add_stages(cb_schedule *schedule, unsigned pass, unsigned group, const cb_layout *layout)
+static cb_status add_units(cb_schedule *schedule, const cb_operation *blank)
 {
     const cb_space *space = &schedule->space;
-    const cb_digits digits = cb_sorted(space->of_group[pass][group], NULL);
-    const cb_unit unit = (cb_unit)schedule->mapping.passes[pass].unit.at[group];
-    const cb_operation blank = {
-        .kind = CB_STAGE, .layout = *layout, .pass = pass, .group = group, .unit = unit};
-    const unsigned most = unit == CB_UNIT_WARP     ? 2
-                          : unit < CB_UNIT_CODELET ? 2U << (unit - CB_UNIT_RADIX2)
-                                                   : CB_MAX_BASE;
-    if (schedule->problem->arith)
-        add_scale(schedule, layout, stages_before(space, pass, group + 1));
-    if (unit == CB_UNIT_MMA || unit == CB_UNIT_CUFFTDX)
-        return add_whole_unit(schedule, blank);
+    const cb_digits forward = cb_sorted(space->of_group[blank->pass][blank->group], NULL);
+    const cb_digits digits = blank->backward ? cb_reversed(&forward) : forward;
+    const unsigned most = blank->unit == CB_UNIT_WARP     ? 2
+                          : blank->unit < CB_UNIT_CODELET ? 2U << (blank->unit - CB_UNIT_RADIX2)
+                                                          : CB_MAX_BASE;
     for (unsigned next = 0; next < digits.count;) {
-        cb_operation stage = blank;
+        cb_operation stage = *blank;
         const unsigned axis = space->axis[digits.at[next]];
         unsigned radix = 1;
         do {
@@ -275,6 +269,50 @@ cb_status cb_add_stages(cb_schedule *schedule, unsigned pass, unsigned group, co
     return CB_OK;
 }
 
+/* A chirp, or its response, is a product of one table for each axis. */
+static void add_chirp_tables(cb_schedule *schedule, const cb_layout *layout, cb_table_kind kind)
+{
+    const cb_space *space = &schedule->space;
+    for (unsigned axis = 0; schedule->problem->chirp.n[0] && axis < schedule->problem->rank; axis++) {
+        cb_operation product = {.kind = CB_MULTIPLY, .layout = *layout, .table_count = 1};
+        for (unsigned d = 0; d < space->count; d++)
+            if (space->axis[d] == axis)
+                product.exponent.of[d] =
+                    (kind == CB_TABLE_CHIRP ? &space->in_index : &space->out_index)->of[d];
+        product.factors[0].table = cb_add_table(schedule, &(cb_table){.kind = kind,
+                                                                      .axis = axis,
+                                                                      .term_count = 1,
+                                                                      .terms = {{space->length[axis]}},
+                                                                      .row_count = 1});
+        add(schedule, &product);
+    }
+}
+
+void cb_add_chirps(cb_schedule *schedule, const cb_layout *layout)
+{
+    add_chirp_tables(schedule, layout, CB_TABLE_CHIRP);
+}
+
+cb_status cb_add_stages(cb_schedule *schedule, unsigned pass, unsigned group, const cb_layout *layout)
+{
+    const cb_unit unit = (cb_unit)schedule->mapping.passes[pass].unit.at[group];
+    cb_operation blank = {.kind = CB_STAGE, .layout = *layout, .pass = pass, .group = group, .unit = unit};
+    blank.backward = cb_is_backward(schedule, pass, group);
+    if (schedule->problem->arith)
+        add_scale(schedule, layout, stages_before(&schedule->space, pass, group + 1));
+    if (unit == CB_UNIT_MMA || unit == CB_UNIT_CUFFTDX)
+        return add_whole_unit(schedule, blank);
+    CB_TRY(add_units(schedule, &blank));
+    if (!cb_is_turn(schedule, pass, group))
+        return CB_OK;
+    if (schedule->problem->chirp.n[0])
+        add_chirp_tables(schedule, layout, CB_TABLE_RESPONSE);
+    else
+        add(schedule, &(cb_operation){.kind = CB_MULTIPLY, .layout = *layout});
+    blank.backward = true;
+    return add_units(schedule, &blank);
+}
+
 void cb_add_ending(cb_schedule *schedule, unsigned p, const cb_layout *layout)
 {
     const cb_problem *problem = schedule->problem;
@@ -286,7 +324,10 @@ void cb_add_ending(cb_schedule *schedule, unsigned p, const cb_layout *layout)
         const cb_set axis = space->of_axis[space->axis[63 - __builtin_clzll(done)]];
         add_cross(schedule, p, layout, span_of(schedule, p) & axis, space->transformed & axis & ~done);
     }
-    if (!problem->arith && (last || (problem->out.type == CB_F16 && pass->residence != CB_RS_CLUSTER)))
+    if (last)
+        cb_add_chirps(schedule, layout);
+    if (!problem->arith &&
+        (last || (schedule->phases[p].target.type == CB_F16 && pass->residence != CB_RS_CLUSTER)))
         add_scale(schedule, layout, done);
     if (last && problem->limbs)
         add(schedule, &(cb_operation){.kind = CB_CANONICAL, .layout = *layout});

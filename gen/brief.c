@@ -154,14 +154,11 @@ static void set_space(lua_State *lua, const cb_schedule *schedule)
 {
     const cb_space *space = &schedule->space;
     const cb_problem *problem = schedule->problem;
-    const unsigned last = problem->rank - 1;
-    cb_form stored = space->in_position; /* the index within the last axis, before any bit reversal */
     lua_newtable(lua);
     lua_newtable(lua);
     lua_newtable(lua);
     for (unsigned d = 0; d < space->count; d++) {
         uint64_t weight = space->in_index.of[d] << problem->skipped_stages;
-        stored.of[d] = weight ? weight : stored.of[d];
         for (unsigned axis = space->axis[d] + 1U; axis < problem->rank; axis++)
             weight *= problem->n[axis];
         const uint64_t values[] = {space->size[d], space->axis[d],
@@ -175,9 +172,6 @@ static void set_space(lua_State *lua, const cb_schedule *schedule)
     lua_setfield(lua, -3, "axis");
     lua_setfield(lua, -2, "bit");
     set_form(lua, "batch_index", &space->in_position, space->of_axis[CB_BATCH_AXIS]);
-    set_form(lua, "input_index", &stored, space->of_axis[last]);
-    if (problem->input_length < problem->n[last])
-        set_integer(lua, "input_length", problem->input_length);
 }
 
 static void set_tables(lua_State *lua, const cb_schedule *schedule)
@@ -209,8 +203,8 @@ static void set_tables(lua_State *lua, const cb_schedule *schedule)
 
 static void push_operation(lua_State *lua, const cb_schedule *schedule, const cb_operation *operation)
 {
-    static const char *const KINDS[] = {"stage",  "shuffle", "cross", "product",
-                                        "import", "scale",   "signs", "canonical"};
+    static const char *const KINDS[] = {"stage",    "shuffle", "cross", "product",  "import",
+                                        "multiply", "scale",   "signs", "canonical"};
     static const char *const UNITS[CB_UNIT_CUFFTDX + 1] = {
         [CB_UNIT_SPLIT] = "split", [CB_UNIT_WARP] = "warp", [CB_UNIT_BLOCK] = "block"};
     lua_newtable(lua);
@@ -221,6 +215,7 @@ static void push_operation(lua_State *lua, const cb_schedule *schedule, const cb
     set_integer(lua, "order", operation->order);
     set_text(lua, "unit", UNITS[operation->unit]);
     set_flag(lua, "recurrence", schedule->mapping.passes[operation->pass].roots == CB_ROOTS_RECURRENCE);
+    set_flag(lua, "backward", operation->backward);
     set_flag(lua, "after", operation->after);
     set_form(lua, "exponent", &operation->exponent, ~(cb_set)0);
     set_form(lua, "later", &operation->later, ~(cb_set)0);
@@ -250,16 +245,18 @@ static const char *cache_of(const cb_schedule *schedule, const cb_step *step)
     return pass->caching == CB_CACHING_STREAM ? "STREAMING" : NULL;
 }
 
-static void set_memory(lua_State *lua, const cb_schedule *schedule, const cb_step *step)
+static void set_memory(lua_State *lua, const cb_schedule *schedule, const cb_memory *memory,
+                       const char *cache, const char *key)
 {
-    static const char *const ARRAYS[] = {"in", "out", "work", "ring", "signs"};
-    const cb_memory *memory = &step->memory;
+    static const char *const ARRAYS[] = {"in", "out", "work", "ring", "signs", "filter"};
+    const bool as_stored = memory->bytes * (memory->real ? 2 : 1) == schedule->value_bytes;
     lua_newtable(lua);
     set_text(lua, "array", ARRAYS[memory->array]);
-    const bool as_stored = cb_element_bytes(schedule->problem, memory->type) == schedule->value_bytes;
     set_text(lua, "type", as_stored ? NULL : cb_type_name(memory->type));
-    set_text(lua, "cache", cache_of(schedule, step));
-    set_integer(lua, "bytes", cb_element_bytes(schedule->problem, memory->type));
+    set_text(lua, "cache", cache);
+    set_integer(lua, "bytes", memory->bytes);
+    set_flag(lua, "real", memory->real);
+    set_flag(lua, "reflected", memory->reflected);
     set_integer(lua, "start",
                 memory->array == CB_ARRAY_RING   ? schedule->counter_bytes
                 : memory->array == CB_ARRAY_WORK ? schedule->work_bytes
@@ -272,7 +269,16 @@ static void set_memory(lua_State *lua, const cb_schedule *schedule, const cb_ste
         lua_rawseti(lua, -2, axis);
     }
     lua_setfield(lua, -2, "strided");
-    lua_setfield(lua, -2, "memory");
+    lua_newtable(lua);
+    for (unsigned axis = 0; axis < schedule->problem->rank; axis++) {
+        lua_newtable(lua);
+        set_form(lua, "index", &memory->index, schedule->space.of_axis[axis]);
+        set_integer(lua, "bound", memory->bound[axis]);
+        set_integer(lua, "stride", memory->stride[axis]);
+        append(lua);
+    }
+    lua_setfield(lua, -2, "axes");
+    lua_setfield(lua, -2, key);
 }
 
 static void push_step(lua_State *lua, const cb_schedule *schedule, const cb_step *step)
@@ -289,7 +295,7 @@ static void push_step(lua_State *lua, const cb_schedule *schedule, const cb_step
     set_layout(lua, &step->layout);
     set_integer(lua, "vector", step->vector);
     if (step->kind <= CB_STORE) {
-        set_memory(lua, schedule, step);
+        set_memory(lua, schedule, &step->memory, cache_of(schedule, step), "memory");
     } else if (step->kind == CB_COMPUTE) {
         set_digits(lua, "result", &step->result);
         lua_newtable(lua);
@@ -404,6 +410,12 @@ void cb_push_brief(lua_State *lua, const cb_brief *brief)
     set_ring(lua, brief);
     set_space(lua, schedule);
     set_tables(lua, schedule);
+    if (problem->convolves) {
+        const cb_memory filter = cb_filter_memory(schedule);
+        set_memory(lua, schedule, &filter, NULL, "filter");
+        set_flag(lua, "correlates", problem->correlates);
+        set_flag(lua, "filter_each", problem->filter_each);
+    }
     if (brief->base)
         set_base(lua, brief->base, problem->base);
     if (launch->setup)

@@ -1,4 +1,5 @@
 /* Ranks seeds of every structure, then climbs from the best of the best few while the model improves. */
+#include "chirp.h"
 #include "family.h"
 #include "lowering.h"
 #include "model.h"
@@ -91,7 +92,7 @@ bool cb_offer(cb_pool *pool, const cb_mapping *mapping)
         pool->refusal = pool->refusal ? pool->refusal : status;
         return false;
     }
-    const cb_mapping *complete = &pool->schedule.mapping;
+    const cb_mapping *complete = &pool->schedule.chosen;
     entry added = {.hash = hash_of(complete),
                    .first_pass = CB_ITEM_COUNT(cb_pass, pool->passes),
                    .pass_count = complete->pass_count};
@@ -152,13 +153,16 @@ static cb_status deliver(cb_pool *pool, size_t most, cb_candidates *ranked)
     return CB_OK;
 }
 
-static cb_pool *new_pool(const cb_problem *problem, const cb_profile *profile, const cb_mapping *given)
+static cb_pool *new_pool(const cb_problem *problem, const cb_profile *profile, const cb_mapping *mapping,
+                         bool pinned)
 {
     cb_pool *pool = calloc(1, sizeof *pool);
     if (pool) {
-        pool->problem = problem;
+        if (cb_needs_chirp(problem))
+            cb_as_convolution(&pool->core, problem, mapping);
+        pool->problem = cb_needs_chirp(problem) ? &pool->core : problem;
         pool->profile = profile;
-        pool->given = given;
+        pool->given = pinned ? mapping : NULL;
     }
     return pool;
 }
@@ -259,7 +263,7 @@ static cb_status rank(const cb_descriptor *request, const cb_profile *profile, s
     CB_TRY(cb_check_length(&request->problem));
     if (*request->problem.family)
         return cb_rank_family(request, profile, most, ranked);
-    cb_pool *pool = new_pool(&request->problem, profile, &request->mapping);
+    cb_pool *pool = new_pool(&request->problem, profile, &request->mapping, true);
     if (!pool)
         return cb_out_of_memory();
     const cb_status status = search(pool);
@@ -281,13 +285,13 @@ cb_status cb_survey(const cb_descriptor *request, const cb_profile *profile, siz
 
 cb_status cb_neighbours(const cb_descriptor *point, const cb_profile *profile, cb_candidates *ranked)
 {
-    cb_pool *pool = new_pool(&point->problem, profile, NULL);
+    cb_pool *pool = new_pool(&point->problem, profile, &point->mapping, false);
     if (!pool)
         return cb_out_of_memory();
     cb_offer(pool, &point->mapping);
     if (!pool->entries.size)
         return finish(pool, cb_fail(cb_or(pool->refusal, CB_ERROR_MEMORY), "%s", pool->reason));
-    const cb_mapping origin = pool->schedule.mapping;
+    const cb_mapping origin = pool->schedule.chosen;
     if (!*point->problem.family) /* a move could leave the family */
         cb_offer_moves(pool, &origin);
     entry *entries = CB_ITEMS(entry, pool->entries);

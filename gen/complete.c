@@ -55,9 +55,7 @@ bool cb_split(const cb_problem *problem, uint64_t done, uint64_t length, unsigne
               uint64_t *parts)
 {
     /* No bound below the largest prime can work, and finding that out by search takes exponential time. */
-    uint64_t prime = length;
-    while (cb_least_factor(prime) < prime)
-        prime /= cb_least_factor(prime);
+    const uint64_t prime = cb_largest_factor(length);
     if (prime > most)
         return false;
     for (uint64_t bound = prime < 2 ? 2 : prime; bound < most; bound += bound / 4 + 1)
@@ -189,10 +187,12 @@ static cb_status complete_boundary(cb_pass *pass, const cb_problem *problem, con
         return cb_refuse("Rs must be global in the last pass");
     if (cluster && profile->limits.cluster_blocks < 2)
         return cb_refuse("Rs=cluster: sm_%u has no clusters", profile->limits.arch);
-    const bool moves = cb_has_twiddles(problem) == (problem->in.bitrev == problem->out.bitrev);
-    const unsigned order = l2 && moves && problem->in_place ? CB_ORDER_RING
-                           : moves || cluster               ? CB_ORDER_REORDER
-                                                            : CB_ORDER_INPLACE;
+    const bool moves =
+        !problem->convolves && cb_has_twiddles(problem) == (problem->in.bitrev == problem->out.bitrev);
+    const unsigned order = l2 && ((moves && problem->in_place) || cb_output_is_narrow(problem))
+                               ? CB_ORDER_RING
+                           : moves || cluster ? CB_ORDER_REORDER
+                                              : CB_ORDER_INPLACE;
     const bool stockham = pass->order == CB_ORDER_STOCKHAM;
     if (stockham && (!cb_has_twiddles(problem) || problem->in.bitrev || problem->out.bitrev))
         return cb_refuse("L: stockham sorts an fft or ntt from natural order to natural order");
@@ -216,8 +216,8 @@ static cb_status complete_turns(cb_pass *pass, const cb_pass *joined)
     if (joined && pass->residence != CB_RS_GLOBAL && pass->residence != joined->residence)
         return cb_refuse("Rs: a launch joins its passes in one way, by cluster or by l2");
     if (joined && pass->residence != CB_RS_GLOBAL &&
-        (pass->order == CB_ORDER_RING || joined->order == CB_ORDER_RING))
-        return cb_refuse("L: a ring joins only two passes");
+        (pass->order == CB_ORDER_RING) != (joined->order == CB_ORDER_RING))
+        return cb_refuse("L: the passes of one launch share a ring, or none has one");
     if (joined && pass->residence == CB_RS_CLUSTER && pass->arrival != joined->arrival)
         return cb_refuse("L: counted or barrier must be as in the pass before, which shares the launch");
     if (queued &&

@@ -34,6 +34,13 @@ unsigned cb_least_factor(uint64_t n)
     return (unsigned)n;
 }
 
+unsigned cb_largest_factor(uint64_t n)
+{
+    while (cb_least_factor(n) < n)
+        n /= cb_least_factor(n);
+    return (unsigned)n;
+}
+
 static unsigned add_digit(cb_space *space, unsigned axis, unsigned size, uint64_t weight)
 {
     const unsigned d = space->count++;
@@ -66,7 +73,8 @@ static cb_set add_stages(cb_space *space, const cb_problem *problem, uint64_t le
         space->in_index.of[d] = whole / done / size;
         space->out_index.of[d] = cb_has_twiddles(problem) ? done : space->in_index.of[d];
         space->in_position.of[d] = position(problem, &problem->in, whole, space->in_index.of[d]);
-        space->out_position.of[d] = position(problem, &problem->out, whole, space->out_index.of[d]);
+        const cb_form *result = problem->convolves ? &space->in_index : &space->out_index;
+        space->out_position.of[d] = position(problem, &problem->out, whole, result->of[d]);
         space->transformed |= CB_ONLY(d);
         length /= size;
     }

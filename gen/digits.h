@@ -56,6 +56,7 @@ bool cb_can_cut(const cb_problem *problem, uint64_t length);
 void cb_space_make(cb_space *space, const cb_problem *problem, const cb_mapping *mapping);
 
 unsigned cb_least_factor(uint64_t n);
+unsigned cb_largest_factor(uint64_t n);
 uint64_t cb_size(const cb_space *space, cb_set set);
 cb_set cb_set_of(const cb_digits *digits);
 /* By rising weight, or in the order of stages if there is no form. */

@@ -23,12 +23,12 @@ static void print_figure(cb_buffer *text, const char *before, double value, cons
 
 static void print_step(cb_buffer *text, const cb_schedule *schedule, const cb_step *step)
 {
-    static const char *const ARRAYS[] = {"input", "output", "workspace", "ring", "signs"};
+    static const char *const ARRAYS[] = {"input", "output", "workspace", "ring", "signs", "filter"};
     const unsigned vector_bytes = schedule->mapping.passes[step->pass].vector;
     if (step->kind == CB_LOAD || step->kind == CB_STORE) {
         cb_print(text, "#     %s the %s: %u bytes a thread, %" PRIu64 " in a row\n",
                  step->kind == CB_LOAD ? "load" : "store", ARRAYS[step->memory.array],
-                 step->vector * cb_element_bytes(schedule->problem, step->memory.type),
+                 step->vector * step->memory.bytes,
                  cb_run_bytes(schedule, &step->layout, &step->memory, vector_bytes));
     } else if (step->kind == CB_WRITE || step->kind == CB_SEND) {
         const cb_exchange *map = &step->exchange;
@@ -164,7 +164,7 @@ static void print_candidate(cb_buffer *text, const cb_schedule *schedule, size_t
 {
     cb_print(text, "# Candidate %zu", place);
     print_figure(text, ": ", cb_estimate_seconds(schedule) * 1e6, " us\n");
-    cb_print_commented(text, &schedule->mapping);
+    cb_print_commented(text, &schedule->chosen);
     for (const cb_kernel_plan *kernel = schedule->kernels;
          kernel < schedule->kernels + schedule->kernel_count; kernel++) {
         const cb_estimate e = cb_estimate_kernel(schedule, kernel);

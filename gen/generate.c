@@ -12,14 +12,19 @@ enum { SETUP_THREADS = 256, SETUP_BYTES_A_BLOCK = 1 << 16, SETUP_BLOCKS = 1024, 
 
 typedef struct job {
     cb_schedule schedule;
-    cb_field fields[CB_MAX_LIMBS];
+    cb_problem inverse;
+    cb_field fields[2 * CB_MAX_LIMBS];
     int8_t base[CB_MAX_BASE * CB_MAX_BASE];
     cb_buffer name, descriptor;
 } job;
 
 static void make_name(cb_buffer *name, const cb_problem *problem)
 {
-    cb_print(name, "%s%s", problem->inverse ? "inverse_" : "", cb_operator_name(problem->op));
+    cb_print(name, "%s%s%s",
+             problem->convolves ? "conv_"
+             : problem->inverse ? "inverse_"
+                                : "",
+             problem->hermitian ? "r" : "", cb_operator_name(problem->op));
     for (unsigned axis = 0; axis < problem->rank; axis++)
         cb_print(name, "%s%" PRIu64, axis ? "x" : "_", problem->n[axis]);
     cb_print(name, "_%s", cb_type_name(problem->in.type));
@@ -62,6 +67,10 @@ static cb_status generate(job *j, const cb_descriptor *descriptor, const cb_prof
         return cb_refuse("a name has at most %d characters", CB_NAME_BYTES - NAME_SUFFIX_BYTES);
     for (unsigned limb = 0; limb < problem->limbs; limb++)
         CB_TRY(cb_field_make(&j->fields[limb], problem, limb));
+    j->inverse = *problem;
+    j->inverse.inverse = true;
+    for (unsigned limb = 0; problem->convolves && limb < problem->limbs; limb++)
+        CB_TRY(cb_field_make(&j->fields[problem->limbs + limb], &j->inverse, limb));
     if (problem->base > 1)
         CB_TRY(cb_hadamard_matrix(problem, j->base));
     CB_TRY(cb_lower(&j->schedule, problem, &descriptor->mapping, profile));
@@ -74,7 +83,7 @@ static cb_status generate(job *j, const cb_descriptor *descriptor, const cb_prof
         .table_bytes = schedule->table_bytes,
     };
     add_launches(recipe, schedule, j->name.data);
-    cb_mapping_print(&recipe->mapping, &schedule->mapping);
+    cb_mapping_print(&recipe->mapping, &schedule->chosen);
     CB_TRY(cb_buffer_status(&recipe->mapping));
     CB_TRY(cb_compute_tables(schedule, j->fields, &recipe->tables));
 

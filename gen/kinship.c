@@ -3,7 +3,7 @@
 #include <string.h>
 
 /* These apply a 2x2 matrix at each stage, with no twiddles. */
-static cb_operator family(cb_operator op)
+static cb_operator movement(cb_operator op)
 {
     return op == CB_ZETA || op == CB_MATRIX ? CB_WHT : op;
 }
@@ -25,17 +25,19 @@ static bool same_side(const cb_problem *a, const cb_side *of_a, const cb_problem
 {
     const cb_access x = cb_problem_access(a, of_a);
     const cb_access y = cb_problem_access(b, of_b);
-    return cb_element_bytes(a, of_a->type) == cb_element_bytes(b, of_b->type) &&
-           of_a->bitrev == of_b->bitrev && x.unit_stride == y.unit_stride && x.columns == y.columns;
+    return cb_element_bytes(a, of_a->type) == cb_element_bytes(b, of_b->type) && of_a->real == of_b->real &&
+           memcmp(of_a->length, of_b->length, sizeof of_a->length) == 0 && of_a->bitrev == of_b->bitrev &&
+           x.unit_stride == y.unit_stride && x.columns == y.columns;
 }
 
 static bool same_moves(const cb_problem *a, const cb_problem *b)
 {
-    return family(a->op) == family(b->op) && a->rank == b->rank &&
-           memcmp(a->n, b->n, a->rank * sizeof *a->n) == 0 && a->input_length == b->input_length &&
-           a->arith == b->arith && strcmp(a->family, b->family) == 0 && a->base == b->base &&
-           a->skipped_stages == b->skipped_stages && modulus_bits(a) == modulus_bits(b) &&
-           same_side(a, &a->in, b, &b->in) && same_side(a, &a->out, b, &b->out);
+    return movement(a->op) == movement(b->op) && a->rank == b->rank &&
+           memcmp(a->n, b->n, a->rank * sizeof *a->n) == 0 && a->hermitian == b->hermitian &&
+           a->convolves == b->convolves && a->arith == b->arith && strcmp(a->family, b->family) == 0 &&
+           a->base == b->base && a->skipped_stages == b->skipped_stages &&
+           modulus_bits(a) == modulus_bits(b) && same_side(a, &a->in, b, &b->in) &&
+           same_side(a, &a->out, b, &b->out);
 }
 
 static bool same_shape(const cb_problem *a, const cb_problem *b)

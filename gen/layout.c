@@ -26,8 +26,7 @@ uint64_t cb_run_bytes(const cb_schedule *schedule, const cb_layout *layout, cons
 {
     const cb_digits vector = cb_vector_digits(schedule, memory, cb_set_of(&layout->reg), vector_bytes);
     const cb_set together = cb_set_of(&vector) | cb_lane_digits(&schedule->space, layout, CB_WARP);
-    return cb_run(&schedule->space, together, &memory->nominal) *
-           cb_element_bytes(schedule->problem, memory->type);
+    return cb_run(&schedule->space, together, &memory->nominal) * memory->bytes;
 }
 
 /* The base matrix's digit goes to the smallest group that can hold it. */
@@ -43,7 +42,7 @@ static void deal_base(const router *r, unsigned d)
 
 /* Stages that commute: the last group takes the digits that are slowest in the target, and the first those of
  * a vector and the slowest in the source. That leaves fast digits as lanes on both sides. */
-static void deal_stages(const router *r, cb_set own)
+static void deal_stages(const router *r, cb_set own, unsigned groups)
 {
     const cb_digits source = cb_sorted(own, &r->phase->source.nominal),
                     target = cb_sorted(own, &r->phase->target.nominal);
@@ -54,8 +53,8 @@ static void deal_stages(const router *r, cb_set own)
             deal_base(r, d);
             own &= ~CB_ONLY(d);
         }
-    for (unsigned turn = 0; turn < r->pass->groups; turn++) {
-        const unsigned g = (turn ? turn : r->pass->groups) - 1;
+    for (unsigned turn = 0; turn < groups; turn++) {
+        const unsigned g = (turn ? turn : groups) - 1;
         const cb_digits falling = cb_reversed(turn ? &source : &target);
         cb_digits order = {0};
         if (turn)
@@ -254,7 +253,8 @@ static cb_layout imported(const router *r, const cb_form *index)
     return (cb_layout){.reg = cb_sorted(top, index), .thread = cb_sorted(r->groups[0] & ~top, index)};
 }
 
-/* The first and last groups face memory, and so do those between if each must see a sorted array. */
+/* The first and last groups face memory, and so do those between that must see a sorted array or the filter.
+ */
 static cb_status lay_out(const router *r, unsigned g, bool receives, cb_layout *layout)
 {
     const cb_layout before = *layout;
@@ -269,6 +269,10 @@ static cb_status lay_out(const router *r, unsigned g, bool receives, cb_layout *
     if (g && !last && r->pass->order == CB_ORDER_STOCKHAM) {
         const cb_form position = cb_stockham_positions(r->space, (r->groups[g] & -r->groups[g]) - 1);
         sorted = cb_memory_of(r->schedule, CB_ARRAY_OUT, &position);
+        memory = &sorted;
+    }
+    if (g && !last && cb_is_turn(r->schedule, (unsigned)(r->phase - r->schedule->phases), g)) {
+        sorted = cb_filter_memory(r->schedule);
         memory = &sorted;
     }
     const cb_digits own = cb_sorted(r->groups[g], &memory->nominal);
@@ -295,8 +299,10 @@ cb_status cb_route_pass(cb_schedule *schedule, const cb_kernel_plan *kernel, uns
                       &schedule->phases[p],
                       space->of_group[p],
                       schedule->problem->limbs > 1 ? ~space->of_axis[CB_BATCH_AXIS] : ~(cb_set)0};
-    if (!cb_has_twiddles(schedule->problem))
-        deal_stages(&r, space->of_pass[p]);
+    if (!cb_has_twiddles(schedule->problem) && p <= schedule->turn_pass)
+        deal_stages(&r, space->of_pass[p],
+                    p == schedule->turn_pass ? schedule->turn_group + 1 : r.pass->groups);
+    cb_mirror_groups(schedule, p);
     CB_TRY(complete_folds(&r));
 
     const bool receives = kernel->join == CB_RS_CLUSTER && p != kernel->first_pass;

@@ -1,28 +1,27 @@
 /* From a mapping to a schedule, kernel by kernel, within the GPU's limits. */
+#include "chirp.h"
 #include "lowering.h"
 #include "residency.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { SPARE_REGISTERS = 12, LEAST_REGISTERS = 24, MOST_VALUES = 256 };
+enum { SPARE_REGISTERS = 12, LEAST_REGISTERS = 24, MOST_VALUES = 256, LONGEST_CHIRP = 1 << 24 };
 
 cb_status cb_check_length(const cb_problem *problem)
 {
-    if (problem->hermitian || problem->convolves || cb_side_is_short(problem, &problem->out) ||
-        cb_side_length(&problem->in) !=
-            cb_problem_length(problem) / problem->n[problem->rank - 1] * problem->input_length)
-        return cb_refuse("rfft, conv, olen and ilen of several axes are not supported");
-    if (cb_problem_length(problem) > (uint64_t)1 << 40)
-        return cb_refuse("n: the limit is 2^40 points over all axes");
     for (unsigned axis = 0; cb_has_twiddles(problem) && axis < problem->rank; axis++) {
-        uint64_t rest = problem->n[axis];
-        for (unsigned factor = 2; factor <= CB_LARGEST_PRIME; factor++)
-            while (rest % factor == 0)
-                rest /= factor;
-        if (rest > 1)
-            return cb_refuse("n=%" PRIu64 " has the prime factor %u, and the largest supported is %d",
-                             problem->n[axis], cb_least_factor(rest), CB_LARGEST_PRIME);
+        const uint64_t n = problem->n[axis];
+        const unsigned prime = cb_largest_factor(n);
+        if (prime > 2 && problem->limbs > 1)
+            return cb_refuse("n: with several moduli each length must be a power of two, not %" PRIu64, n);
+        if (prime > CB_LARGEST_PRIME && (problem->op != CB_FFT || problem->convolves || problem->arith))
+            return cb_refuse(
+                "n=%" PRIu64
+                " has the prime factor %u, and only fft and rfft in full precision take one above %d",
+                n, prime, CB_LARGEST_PRIME);
+        if (prime > CB_LARGEST_PRIME && n > LONGEST_CHIRP)
+            return cb_refuse("n=%" PRIu64 " has the prime factor %u, and such lengths end at 2^24", n, prime);
     }
     return CB_OK;
 }
@@ -33,8 +32,9 @@ static cb_status count_threads(const cb_schedule *schedule, cb_kernel_plan *kern
         const uint64_t threads = cb_size(&schedule->space, cb_set_of(&route->stops[s].layout.thread));
         const uint64_t values = cb_size(&schedule->space, cb_set_of(&route->stops[s].layout.reg));
         if (threads > schedule->profile->limits.block_threads)
-            return cb_refuse("Ud and Ub make %" PRIu64 " threads, and a block has at most %u", threads,
-                             schedule->profile->limits.block_threads);
+            return cb_refuse("Ud and Ub: a tile of %" PRIu64 " elements at %" PRIu64
+                             " a thread makes %" PRIu64 " threads, and a block has at most %u",
+                             threads * values, values, threads, schedule->profile->limits.block_threads);
         if (values > MOST_VALUES)
             return cb_refuse("Us and Td give a thread %" PRIu64 " values, and the limit is %d", values,
                              MOST_VALUES);
@@ -93,7 +93,13 @@ static cb_status lower_kernel(cb_schedule *schedule, cb_kernel_plan *kernel, cb_
 cb_status cb_lower(cb_schedule *schedule, const cb_problem *problem, const cb_mapping *mapping,
                    const cb_profile *profile)
 {
+    CB_TRY(cb_check_length(problem));
+    if (cb_needs_chirp(problem)) {
+        cb_as_convolution(&schedule->core, problem, mapping);
+        problem = &schedule->core;
+    }
     schedule->problem = problem;
+    schedule->turn_pass = CB_MAX_PASSES;
     schedule->profile = profile;
     schedule->mapping = *mapping;
     schedule->value_bytes = cb_value_bytes(problem);
@@ -102,16 +108,19 @@ cb_status cb_lower(cb_schedule *schedule, const cb_problem *problem, const cb_ma
     schedule->steps.size = schedule->operations.size = schedule->tables.size = 0;
     schedule->table_bytes = schedule->counter_bytes = schedule->work_bytes = schedule->work_bytes_each = 0;
 
-    CB_TRY(cb_check_length(problem));
     if (mapping->pass_count == 0)
         return cb_refuse("a mapping needs a pass");
     CB_TRY(cb_complete(&schedule->mapping, problem, profile));
     cb_space_make(&schedule->space, problem, &schedule->mapping);
+    if (problem->convolves)
+        CB_TRY(cb_mirror(schedule));
+    for (unsigned p = 0; p < schedule->mapping.pass_count; p++)
+        cb_mirror_groups(schedule, p);
     CB_TRY(cb_place(schedule));
     if (problem->limbs > 1)
         schedule->modulus_table =
             cb_add_table(schedule, &(cb_table){.kind = CB_TABLE_MODULUS, .row_count = 1});
-    cb_route *routes = malloc(mapping->pass_count * sizeof *routes);
+    cb_route *routes = malloc(schedule->mapping.pass_count * sizeof *routes);
     if (!routes)
         return cb_out_of_memory();
     cb_status status = CB_OK;
@@ -127,6 +136,9 @@ cb_status cb_lower(cb_schedule *schedule, const cb_problem *problem, const cb_ma
     CB_TRY(cb_buffer_status(&schedule->operations));
     CB_TRY(cb_buffer_status(&schedule->tables));
     cb_place_tables(schedule);
+    schedule->chosen = schedule->mapping;
+    if (problem->convolves)
+        cb_keep_forward_half(&schedule->chosen);
     return CB_OK;
 }
 

@@ -13,6 +13,12 @@ cb_status cb_spread_list(const char *name, cb_list *list, unsigned count, unsign
 bool cb_split(const cb_problem *problem, uint64_t done, uint64_t length, unsigned count, uint64_t most,
               uint64_t *parts);
 
+/* mirror.c: the way back of a convolution. */
+cb_status cb_mirror(cb_schedule *schedule);
+/* Gives a pass's groups on the way back the digits that they had going forward. */
+void cb_mirror_groups(cb_schedule *schedule, unsigned pass);
+void cb_keep_forward_half(cb_mapping *mapping);
+
 /* units.c: what a unit needs of its pass, and of the layout that it takes and gives. */
 unsigned cb_unit_radix(const cb_problem *problem, const cb_pass *pass); /* zero if any will do */
 cb_status cb_complete_units(cb_pass *pass, const cb_problem *problem, const cb_profile *profile);
@@ -25,10 +31,13 @@ cb_status cb_unit_scratch(const cb_schedule *schedule, const cb_kernel_plan *ker
 /* placement.c: the memory on each side of each pass, its tile, and the kernels. */
 cb_status cb_place(cb_schedule *schedule);
 
-/* workspace.c: `has_work` if some pass stores whole transforms there. */
-cb_status cb_size_workspace(cb_schedule *schedule, bool has_work);
+/* workspace.c */
+cb_status cb_size_workspace(cb_schedule *schedule);
 
 /* memory.c */
+/* Whether the output cannot hold the data between passes, being too short or too coarse. */
+bool cb_output_is_narrow(const cb_problem *problem);
+cb_memory cb_filter_memory(const cb_schedule *schedule);
 cb_form cb_input_positions(const cb_schedule *schedule);
 cb_memory cb_signs_memory(const cb_schedule *schedule);
 /* The self-sorting order after the stages of `done`: their digits first, then the rest as they came. */
@@ -66,6 +75,7 @@ cb_status cb_plan_exchange(const cb_schedule *schedule, const cb_pass *pass, cb_
 /* arithmetic.c: operations and their tables. */
 cb_status cb_add_stages(cb_schedule *schedule, unsigned pass, unsigned group, const cb_layout *layout);
 void cb_add_shuffles(cb_schedule *schedule, const cb_layout *from, const cb_layout *to);
+void cb_add_chirps(cb_schedule *schedule, const cb_layout *layout);
 void cb_add_signs(cb_schedule *schedule, const cb_layout *layout);
 /* What follows a pass's last stage: the cross twiddle, the scale and the last correction. */
 void cb_add_ending(cb_schedule *schedule, unsigned pass, const cb_layout *layout);
@@ -73,10 +83,27 @@ void cb_add_ending(cb_schedule *schedule, unsigned pass, const cb_layout *layout
 /* tables.c */
 unsigned cb_add_table(cb_schedule *schedule, const cb_table *table);
 void cb_place_tables(cb_schedule *schedule);
-/* The bytes of those that the host computes. */
+/* The bytes of those that the host computes. `fields` has each limb forward, and then each on the way back.
+ */
 cb_status cb_compute_tables(const cb_schedule *schedule, const cb_field *fields, cb_buffer *data);
 /* cos and sin of 2 pi k / order. */
 void cb_unit_circle(uint64_t k, uint64_t order, long double point[2]);
+
+/* The norm's factor is  length^-power. */
+static inline long double cb_norm_power(cb_norm norm, bool inverse)
+{
+    return norm == CB_NORM_NONE ? 0 : norm == CB_NORM_ORTHO ? 0.5L : (norm == CB_NORM_BACKWARD) == inverse;
+}
+
+static inline bool cb_is_backward(const cb_schedule *schedule, unsigned pass, unsigned group)
+{
+    return pass > schedule->turn_pass || (pass == schedule->turn_pass && group > schedule->turn_group);
+}
+
+static inline bool cb_is_turn(const cb_schedule *schedule, unsigned pass, unsigned group)
+{
+    return pass == schedule->turn_pass && group == schedule->turn_group;
+}
 
 static inline bool cb_is_queued(const cb_pass *pass)
 {

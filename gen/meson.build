@@ -26,6 +26,7 @@ embedded = {
     'handoffs/queue.lua',
     'handoffs/shared.lua',
     'handoffs/shuffle.lua',
+    'filter.lua',
     'index.lua',
     'kernel.lua',
     'memory.lua',
@@ -66,6 +67,7 @@ embedded = {
 gen_sources = files(
   'arithmetic.c',
   'brief.c',
+  'chirp.c',
   'choose.c',
   'complete.c',
   'data.c',
@@ -87,6 +89,7 @@ gen_sources = files(
   'layout.c',
   'lower.c',
   'memory.c',
+  'mirror.c',
   'model.c',
   'moves.c',
   'placement.c',

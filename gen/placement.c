@@ -28,9 +28,7 @@ static bool has_link(const cb_pass *pass)
 
 static uint64_t side_run(const cb_schedule *schedule, cb_set tile, const cb_memory *side)
 {
-    return side ? cb_run(&schedule->space, tile, &side->nominal) *
-                      cb_element_bytes(schedule->problem, side->type)
-                : UINT64_MAX;
+    return side ? cb_run(&schedule->space, tile, &side->nominal) * side->bytes : UINT64_MAX;
 }
 
 /* Adds columns to the pass's own digits, each time on the side whose runs are shorter. A side that the next
@@ -64,40 +62,49 @@ static cb_status choose_tile(cb_schedule *schedule, unsigned p, const cb_memory 
 
 /* The order of a chunk between joined passes. Digits that both tiles hold outside their butterflies come
  * first, so that both sides can have them as lanes; a reader's tile is contiguous. */
-static cb_memory link_memory(const cb_schedule *schedule, unsigned p)
+static cb_memory link_memory(const cb_schedule *schedule, unsigned p, cb_set chunk)
 {
     const cb_space *space = &schedule->space;
     const cb_phase *writer = &schedule->phases[p], *reader = writer + 1;
     const unsigned groups = schedule->mapping.passes[p].groups;
-    const cb_digits all = cb_sorted(writer->tile | reader->tile,
-                                    groups == 1 ? &writer->source.nominal : &reader->target.nominal);
+    const cb_digits all = cb_sorted(chunk, groups == 1 ? &writer->source.nominal : &reader->target.nominal);
     const cb_set busy = space->of_group[p][groups - 1] | space->of_group[p + 1][0];
     cb_digits order = {0};
     cb_extend(&order, &all, writer->tile & reader->tile & ~busy);
     cb_extend(&order, &all, writer->tile & reader->tile);
     cb_extend(&order, &all, reader->tile);
-    cb_extend(&order, &all, writer->tile);
+    cb_extend(&order, &all, chunk);
     const cb_form offset = cb_numbering(space, &order);
-    return (cb_memory){
-        .array = CB_ARRAY_RING, .type = schedule->problem->out.type, .offset = offset, .nominal = offset};
+    return (cb_memory){.array = CB_ARRAY_RING,
+                       .type = writer->target.type,
+                       .bytes = writer->target.bytes,
+                       .offset = offset,
+                       .nominal = offset};
 }
 
-/* Between two links a pass has no memory of its own to face, so it takes the order that the first one has. */
+/* Between two links a pass has no memory of its own to face, so it takes the order that the first one has.
+ * Where a convolution turns, it faces the filter. All passes share one ring. */
 static cb_status choose_tiles(cb_schedule *schedule, cb_kernel_plan *kernel)
 {
     cb_phase *phases = schedule->phases;
     const unsigned first = kernel->first_pass, last = first + kernel->pass_count - 1;
     const bool linked = has_link(&schedule->mapping.passes[first]);
     for (unsigned p = first; p <= last; p++) {
-        CB_TRY(choose_tile(schedule, p,
-                           !linked    ? &phases[p].source
-                           : p < last ? &phases[first].source
-                                      : NULL,
-                           !linked || p == last ? &phases[p].target : NULL));
+        const cb_memory *source = !linked ? &phases[p].source : p < last ? &phases[first].source : NULL;
+        const cb_memory *target = !linked || p == last ? &phases[p].target : NULL;
+        cb_memory filter;
+        if (p && p == schedule->turn_pass) {
+            filter = cb_filter_memory(schedule);
+            source = linked ? NULL : source;
+            target = &filter;
+        }
+        CB_TRY(choose_tile(schedule, p, source, target));
         kernel->chunk |= phases[p].tile;
     }
     for (unsigned p = first; linked && p < last; p++)
-        phases[p].target = phases[p + 1].source = link_memory(schedule, p);
+        phases[p].target = phases[p + 1].source = p > first && kernel->join == CB_RS_L2
+                                                      ? phases[p].source
+                                                      : link_memory(schedule, p, kernel->chunk);
     return CB_OK;
 }
 
@@ -187,9 +194,42 @@ static cb_status choose_arrays(cb_schedule *schedule, const cb_form *positions, 
     return CB_OK;
 }
 
+/* Where the output is narrow, all that lies between the first pass and the last stays in the workspace. */
+static cb_status check_all_in_work(const cb_schedule *schedule, const cb_form *positions)
+{
+    for (const cb_kernel_plan *kernel = schedule->kernels;
+         kernel < schedule->kernels + schedule->kernel_count; kernel++) {
+        const unsigned step =
+            has_link(&schedule->mapping.passes[kernel->first_pass]) ? kernel->pass_count : 1;
+        for (unsigned p = kernel->first_pass; p < kernel->first_pass + kernel->pass_count; p += step)
+            if (p && p + step < schedule->mapping.pass_count &&
+                !stays_put(&schedule->space, step > 1 ? kernel->chunk : schedule->phases[p].tile,
+                           &positions[p], &positions[p + step]))
+                return cb_refuse(
+                    "pass %u: L: the output is too small for this pass to move its data there; use reorder",
+                    p + 1);
+    }
+    return CB_OK;
+}
+
+static cb_status move_into_work(cb_schedule *schedule, const cb_form *positions)
+{
+    cb_home targets[CB_MAX_PASSES];
+    CB_TRY(choose_arrays(schedule, positions, targets));
+    for (unsigned k = 0; k < schedule->kernel_count; k++) {
+        const cb_kernel_plan *kernel = &schedule->kernels[k];
+        for (unsigned p = kernel->first_pass; p < kernel->first_pass + kernel->pass_count; p++)
+            if (targets[k] == CB_ARRAY_WORK && schedule->phases[p].target.array != CB_ARRAY_RING)
+                schedule->phases[p].target = schedule->phases[p + 1].source =
+                    cb_memory_of(schedule, CB_ARRAY_WORK, &positions[p + 1]);
+    }
+    return CB_OK;
+}
+
 cb_status cb_place(cb_schedule *schedule)
 {
     const unsigned pass_count = schedule->mapping.pass_count;
+    const bool narrow = cb_output_is_narrow(schedule->problem);
     cb_phase *phases = schedule->phases;
     cb_form positions[CB_MAX_PASSES + 1];
     const cb_form input = cb_input_positions(schedule);
@@ -197,22 +237,11 @@ cb_status cb_place(cb_schedule *schedule)
     /* The workspace has the nominal order of the output, so tiles can be chosen before the arrays. */
     for (unsigned p = 0; p < pass_count; p++) {
         phases[p].source = p ? phases[p - 1].target : cb_memory_of(schedule, CB_ARRAY_IN, &input);
-        phases[p].target = cb_memory_of(schedule, CB_ARRAY_OUT, &positions[p + 1]);
+        phases[p].target = cb_memory_of(schedule, narrow && p + 1 < pass_count ? CB_ARRAY_WORK : CB_ARRAY_OUT,
+                                        &positions[p + 1]);
     }
     for (unsigned p = 0; p < pass_count; p += schedule->kernels[schedule->kernel_count - 1].pass_count)
         CB_TRY(make_kernel(schedule, p));
-
-    cb_home targets[CB_MAX_PASSES];
-    CB_TRY(choose_arrays(schedule, positions, targets));
-    bool has_work = false;
-    for (unsigned k = 0; k < schedule->kernel_count; k++) {
-        const cb_kernel_plan *kernel = &schedule->kernels[k];
-        for (unsigned p = kernel->first_pass; p < kernel->first_pass + kernel->pass_count; p++)
-            if (targets[k] == CB_ARRAY_WORK && phases[p].target.array != CB_ARRAY_RING) {
-                phases[p].target = phases[p + 1].source =
-                    cb_memory_of(schedule, CB_ARRAY_WORK, &positions[p + 1]);
-                has_work = true;
-            }
-    }
-    return cb_size_workspace(schedule, has_work);
+    CB_TRY(narrow ? check_all_in_work(schedule, positions) : move_into_work(schedule, positions));
+    return cb_size_workspace(schedule);
 }

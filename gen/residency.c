@@ -58,8 +58,7 @@ unsigned cb_state_registers(const cb_schedule *schedule, const cb_kernel_plan *k
 {
     const cb_memory *source = &schedule->phases[kernel->first_pass].source;
     const bool holds_next = schedule->mapping.passes[kernel->first_pass].prefetch == CB_RB_REGISTER;
-    return kernel->values *
-           (schedule->value_bytes + (holds_next ? cb_element_bytes(schedule->problem, source->type) : 0)) / 4;
+    return kernel->values * (schedule->value_bytes + (holds_next ? source->bytes : 0)) / 4;
 }
 
 /* Fitted to the least cap at which ptxas does not spill. Most extras take room in proportion to the data. */

@@ -14,16 +14,31 @@ typedef struct cb_layout {
     cb_digits loop; /* folds that wait in shared memory */
 } cb_layout;
 
-typedef enum cb_home { CB_ARRAY_IN, CB_ARRAY_OUT, CB_ARRAY_WORK, CB_ARRAY_RING, CB_ARRAY_SIGNS } cb_home;
+typedef enum cb_home {
+    CB_ARRAY_IN,
+    CB_ARRAY_OUT,
+    CB_ARRAY_WORK,
+    CB_ARRAY_RING,
+    CB_ARRAY_SIGNS,
+    CB_ARRAY_FILTER
+} cb_home;
 
 /* Where the digits lie in global memory, in elements. */
 typedef struct cb_memory {
     cb_home array;
     cb_type type;
+    unsigned bytes;                /* of an element */
+    bool real;                     /* it has no imaginary part */
     cb_form offset;                /* times the axis's stride, where that is `strided` */
     uint64_t dist;                 /* the same for the whole batch index */
     bool strided[CB_MAX_RANK + 1]; /* the stride is a launch argument */
     cb_form nominal;               /* the offset for typical strides, which guides the layouts */
+    /* An element exists if its `index` within each axis is below the `bound`, where that is not zero. If
+     * `reflected`, only half of a spectrum is stored, and the element's place follows from index and
+     * `stride`. */
+    cb_form index;
+    uint64_t bound[CB_MAX_RANK], stride[CB_MAX_RANK];
+    bool reflected;
 } cb_memory;
 
 /* Where they lie in shared memory: at  offset ^ swizzle  elements from byte `base`. */
@@ -34,19 +49,22 @@ typedef struct cb_exchange {
     double write_conflicts, read_conflicts; /* passes through the banks, over the least possible */
 } cb_exchange;
 
-/* Entry (x, j) of a table is  (root^x * shift)^(unit * rows[j]),  where x sums the terms that the entry's
- * index selects. Each limb has a copy, `limb_bytes` apart. */
 typedef enum cb_table_kind {
     CB_TABLE_FACTORS,
     CB_TABLE_SEEDS,
     CB_TABLE_SCALE,
-    CB_TABLE_MODULUS
+    CB_TABLE_MODULUS,
+    CB_TABLE_CHIRP,
+    CB_TABLE_RESPONSE
 } cb_table_kind;
 
+/* Entry (x, j) of factors or seeds is  (root^x * shift)^(unit * rows[j]),  where x sums the terms that the
+ * entry's index selects. Each limb has a copy, `limb_bytes` apart. */
 typedef struct cb_table {
     cb_table_kind kind;
     uint64_t order, unit;
-    bool shifted;
+    bool shifted, backward;
+    unsigned axis; /* of a chirp */
     unsigned term_count;
     struct {
         uint64_t size, exponent;
@@ -60,11 +78,12 @@ typedef struct cb_table {
 } cb_table;
 
 typedef enum cb_operation_kind {
-    CB_STAGE,   /* butterflies on `digits`, with twiddles before or after */
-    CB_SHUFFLE, /* digits.at[0] leaves the registers for the lane bit of digits.at[1] */
-    CB_CROSS,   /* multiplies by root^(earlier * later) */
-    CB_PRODUCT, /* the stages of `digits` as one matrix product on tensor cores */
-    CB_IMPORT,  /* the stages of `digits` by an imported block FFT */
+    CB_STAGE,    /* butterflies on `digits`, with twiddles before or after */
+    CB_SHUFFLE,  /* digits.at[0] leaves the registers for the lane bit of digits.at[1] */
+    CB_CROSS,    /* multiplies by root^(earlier * later) */
+    CB_PRODUCT,  /* the stages of `digits` as one matrix product on tensor cores */
+    CB_IMPORT,   /* the stages of `digits` by an imported block FFT */
+    CB_MULTIPLY, /* by the entry `exponent` of a table, or else by the filter */
     CB_SCALE,
     CB_SIGNS,
     CB_CANONICAL
@@ -78,6 +97,7 @@ typedef struct cb_operation {
     cb_unit unit;
     cb_digits digits;
     uint64_t order;
+    bool backward;    /* on the way back of a convolution */
     bool after;       /* a stage's twiddles follow its butterflies */
     cb_form exponent; /* a stage's twiddle has the constant part root^(exponent * j); a cross's `earlier` */
     cb_form later;
@@ -150,7 +170,10 @@ typedef struct cb_kernel_plan {
 typedef struct cb_schedule {
     const cb_problem *problem;
     const cb_profile *profile;
-    cb_mapping mapping; /* complete */
+    cb_problem core;                /* what `problem` points to, if it had to become a convolution */
+    cb_mapping chosen;              /* complete */
+    cb_mapping mapping;             /* the same, with the way back of a convolution */
+    unsigned turn_pass, turn_group; /* where that starts */
     cb_space space;
     unsigned value_bytes; /* of an element in a register */
     cb_phase phases[CB_MAX_PASSES];

@@ -7,6 +7,7 @@
 
 typedef struct cb_pool {
     const cb_problem *problem;
+    cb_problem core; /* what `problem` points to, if it had to become a convolution */
     const cb_profile *profile;
     const cb_mapping *given; /* its fields override those of every mapping offered; may be NULL */
     cb_schedule schedule;

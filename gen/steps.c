@@ -31,6 +31,11 @@ static void add_plain(builder *b, cb_step_kind kind)
     add(b, (cb_step){.kind = kind});
 }
 
+static bool is_closing(const builder *b)
+{
+    return b->pass + 1 == b->kernel->first_pass + b->kernel->pass_count;
+}
+
 static void free_buffer(builder *b)
 {
     if (b->being_read)
@@ -65,7 +70,7 @@ static cb_step global_access(const builder *b, cb_step_kind kind, const cb_layou
 static cb_status add_warming(builder *b, const cb_phase *phase)
 {
     const cb_space *space = &b->schedule->space;
-    const unsigned element_bytes = cb_element_bytes(b->schedule->problem, phase->source.type);
+    const unsigned element_bytes = phase->source.bytes;
     const cb_digits rising = cb_sorted(b->kernel->chunk, &phase->source.nominal),
                     falling = cb_reversed(&rising);
     const cb_set shared_out = cb_take(space, &falling, cb_size(space, cb_set_of(&phase->rank)));
@@ -90,10 +95,11 @@ static cb_status add_warming(builder *b, const cb_phase *phase)
 static cb_status add_load(builder *b, const cb_layout *layout)
 {
     const cb_phase *phase = &b->schedule->phases[b->pass];
-    const cb_problem *problem = b->schedule->problem;
     const cb_prefetch prefetch = (cb_prefetch)b->schedule->mapping.passes[b->pass].prefetch;
-    if (prefetch != CB_RB_NONE && b->pass == 0 && problem->input_length < problem->n[problem->rank - 1])
-        return cb_refuse("Rb must be none where ilen shortens the input");
+    const uint64_t *bound = phase->source.bound;
+    if (prefetch != CB_RB_NONE &&
+        (bound[0] || bound[1] || bound[2] || (phase->source.real && prefetch != CB_RB_L2)))
+        return cb_refuse("Rb must be none where the input is padded, and none or l2 where it is real");
     if (layout->loop.count && prefetch == CB_RB_L2)
         CB_TRY(add_warming(b, phase));
     b->source = global_access(b, CB_LOAD, layout, &phase->source);
@@ -123,6 +129,8 @@ static cb_status add_operations(builder *b, const cb_route *route, unsigned from
     const cb_problem *problem = b->schedule->problem;
     if (problem->signs && !problem->inverse && b->pass == 0 && from == 0)
         add_signs(b, &route->stops[0].layout);
+    if (b->pass == 0 && from == 0)
+        cb_add_chirps(b->schedule, &route->stops[0].layout);
     for (const struct cb_stop *stop = route->stops + from; stop <= route->stops + to; stop++) {
         if (stop->shuffled && stop->group >= 0)
             cb_add_shuffles(b->schedule, &stop[-1].layout, &stop->layout);
@@ -176,9 +184,9 @@ static cb_status plan_handoff(builder *b, cb_step_kind kind, const cb_layout *wr
 /* A ring's slot is awaited at the writer's last barrier, and freed at the reader's first. */
 static void add_exchange(builder *b, const cb_step *write, const cb_step *read, bool last)
 {
-    const cb_phase *phase = &b->schedule->phases[b->pass];
-    const bool awaits = last && phase->target.array == CB_ARRAY_RING && b->kernel->join == CB_RS_L2;
-    const bool frees = !b->handoffs && phase->source.array == CB_ARRAY_RING && b->kernel->join == CB_RS_L2;
+    const bool ringed = b->opening->order == CB_ORDER_RING;
+    const bool awaits = ringed && last && b->pass == b->kernel->first_pass;
+    const bool frees = ringed && !b->handoffs && is_closing(b);
     const bool looped = b->schedule->mapping.passes[b->pass].fold_home == CB_RD_SHARED;
     if (!looped)
         free_buffer(b);
@@ -212,7 +220,7 @@ static cb_status add_store(builder *b, const cb_step *store)
         source->array == CB_ARRAY_IN && schedule->problem->in_place ? CB_ARRAY_OUT : source->array;
     const cb_set together = cb_set_of(&store->layout.reg) |
                             (b->handoffs ? cb_lane_digits(&schedule->space, &store->layout, CB_WARP) : 0);
-    bool overwrites = false;
+    bool overwrites = source->bytes != store->memory.bytes;
     for (unsigned d = 0; d < schedule->space.count; d++)
         overwrites |= !CB_HAS(together, d) && source->offset.of[d] != store->memory.offset.of[d];
     if (overwrites && home == store->memory.array && !b->met) {
@@ -252,8 +260,7 @@ static cb_status add_run(builder *b, const cb_route *route, unsigned from, const
             add_plain(b, CB_FINISH_READS);
         add_plain(b, CB_OPEN);
     }
-    if (last && b->opening->prefetch == CB_RB_LATE &&
-        b->pass + 1 == b->kernel->first_pass + b->kernel->pass_count) {
+    if (last && b->opening->prefetch == CB_RB_LATE && is_closing(b)) {
         free_buffer(b);
         add(b, b->fetch);
     }
@@ -309,7 +316,7 @@ static cb_status add_pass(builder *b, const cb_route *route, const cb_route *nex
         free_buffer(b);
     for (unsigned from = 0; from < route->count; from = run_end(route, from) + 1)
         CB_TRY(add_run(b, route, from, next));
-    if (ringed && b->pass != b->kernel->first_pass) {
+    if (ringed && is_closing(b)) {
         add_plain(b, CB_SYNC_BLOCK);
         add_plain(b, CB_FREE_SLOT);
     }
@@ -324,8 +331,7 @@ static void place_shared(const builder *b)
     const cb_phase *phase = &b->schedule->phases[kernel->first_pass];
     const unsigned prefetch = b->opening->prefetch;
     const uint64_t fetched = prefetch == CB_RB_SHARED || prefetch == CB_RB_LATE
-                                 ? cb_size(&b->schedule->space, phase->tile) *
-                                       cb_element_bytes(b->schedule->problem, phase->source.type)
+                                 ? cb_size(&b->schedule->space, phase->tile) * phase->source.bytes
                                  : 0;
     kernel->fetch_base = prefetch == CB_RB_SHARED ? b->buffer_bytes : 0;
     kernel->control_base = (unsigned)cb_round_up(kernel->fetch_base + fetched, CONTROL_BYTES);

@@ -1,4 +1,5 @@
 /* Twiddle tables: their places, and the exact values of those that the host computes. */
+#include "chirp.h"
 #include "lowering.h"
 
 #include <math.h>
@@ -36,6 +37,12 @@ static unsigned append_table(cb_schedule *schedule, cb_table table)
 
 unsigned cb_add_table(cb_schedule *schedule, const cb_table *table)
 {
+    for (unsigned t = 0; table->kind == CB_TABLE_CHIRP && t < CB_ITEM_COUNT(cb_table, schedule->tables);
+         t++) {
+        const cb_table *known = &CB_ITEMS(cb_table, schedule->tables)[t];
+        if (known->kind == table->kind && known->axis == table->axis)
+            return t;
+    }
     cb_table whole = *table, low = *table, high = *table;
     uint64_t entries = (uint64_t)table->row_count * copies(schedule);
     for (unsigned t = 0; t < table->term_count; t++)
@@ -80,6 +87,13 @@ void cb_unit_circle(uint64_t k, uint64_t order, long double point[2])
     point[1] = (long double[]){s, c, -s, -c}[quadrant];
 }
 
+static void put_pair(const cb_pair pair, unsigned bytes, char *to)
+{
+    const float narrow[2] = {(float)pair[0], (float)pair[1]};
+    const double wide[2] = {(double)pair[0], (double)pair[1]};
+    memcpy(to, bytes == sizeof narrow ? (const void *)narrow : wide, bytes);
+}
+
 static void complex_row(const cb_schedule *schedule, const cb_table *table, uint64_t power, char *to)
 {
     const unsigned bytes = entry_bytes(schedule, table);
@@ -87,13 +101,36 @@ static void complex_row(const cb_schedule *schedule, const cb_table *table, uint
         uint64_t x = 0, rest = index;
         for (unsigned t = 0; t < table->term_count; rest /= table->terms[t++].size)
             x += rest % table->terms[t].size * table->terms[t].exponent;
-        long double w[2];
+        cb_pair w;
         cb_unit_circle(x % table->order * power, table->order, w);
-        w[1] = schedule->problem->inverse ? w[1] : -w[1];
-        const float narrow[2] = {(float)w[0], (float)w[1]};
-        const double wide[2] = {(double)w[0], (double)w[1]};
-        memcpy(to, bytes == sizeof narrow ? (const void *)narrow : wide, bytes);
+        w[1] = schedule->problem->inverse != table->backward ? w[1] : -w[1];
+        put_pair(w, bytes, to);
     }
+}
+
+static cb_status chirp_row(const cb_schedule *schedule, const cb_table *table, char *to)
+{
+    cb_pair *row = malloc(table->width * sizeof *row);
+    if (!row)
+        return cb_out_of_memory();
+    cb_status status = CB_OK;
+    if (table->kind == CB_TABLE_CHIRP)
+        cb_chirp(schedule->problem, table->axis, row);
+    else
+        status = cb_chirp_response(schedule->problem, table->axis, row);
+    for (uint64_t i = 0; status == CB_OK && i < table->width; i++)
+        put_pair(row[i], entry_bytes(schedule, table), to + i * entry_bytes(schedule, table));
+    free(row);
+    return status;
+}
+
+/* A filter's plain residues are taken for seeds, which divides them by the seed of one. */
+static cb_u256 scale_of(const cb_schedule *schedule, const cb_field *field)
+{
+    cb_u256 one = {{1}};
+    if (schedule->problem->convolves)
+        cb_encode_seed(field, (cb_reduction)schedule->mapping.passes[0].reduction, one, &one);
+    return cb_field_multiply(field, field->scale, one);
 }
 
 static cb_status modular_row(const cb_schedule *schedule, const cb_field *field, const cb_table *table,
@@ -102,7 +139,7 @@ static cb_status modular_row(const cb_schedule *schedule, const cb_field *field,
     cb_u256 *row = malloc(table->width * sizeof *row);
     if (!row)
         return cb_out_of_memory();
-    row[0] = table->kind == CB_TABLE_SCALE ? field->scale
+    row[0] = table->kind == CB_TABLE_SCALE ? scale_of(schedule, field)
                                            : cb_field_power(field, field->shift, table->shifted * power);
     uint64_t known = 1;
     for (unsigned t = 0; t < table->term_count; known *= table->terms[t++].size) {
@@ -128,10 +165,12 @@ cb_status cb_compute_tables(const cb_schedule *schedule, const cb_field *fields,
         const cb_table *table = &CB_ITEMS(cb_table, schedule->tables)[t];
         for (unsigned row = 0; !table->filled && row < table->row_count * copies(schedule); row++) {
             char *to = bytes + table->offset + row * (table->limb_bytes / table->row_count);
-            const cb_field *field = &fields[row / table->row_count];
+            const cb_field *field = &fields[row / table->row_count + table->backward * copies(schedule)];
             const uint64_t power = table->unit * table->rows[row % table->row_count];
             if (table->kind == CB_TABLE_MODULUS)
                 cb_encode_modulus(field, to);
+            else if (table->kind >= CB_TABLE_CHIRP)
+                CB_TRY(chirp_row(schedule, table, to));
             else if (schedule->problem->limbs)
                 CB_TRY(modular_row(schedule, field, table, power, to));
             else

@@ -105,7 +105,7 @@ static cb_traffic traffic_of(const cb_schedule *schedule, const cb_kernel_plan *
     const cb_space *space = &schedule->space;
     const cb_form *nominal = &step->memory.nominal;
     const cb_set tile = schedule->phases[step->pass].tile;
-    const double bytes = cb_element_bytes(schedule->problem, step->memory.type);
+    const double bytes = step->memory.bytes;
     cb_traffic traffic = {bytes, bytes * (double)cb_run(space, tile, nominal),
                           bytes * (double)cb_run(space, kernel->chunk, nominal), 1};
     for (unsigned d = 0; d < space->count; d++)
@@ -119,7 +119,7 @@ static void count_global(const cb_schedule *schedule, const cb_kernel_plan *kern
 {
     const cb_problem *problem = schedule->problem;
     const cb_pass *pass = &schedule->mapping.passes[step->pass];
-    const double bytes = cb_element_bytes(problem, step->memory.type);
+    const double bytes = step->memory.bytes;
     const double run = (double)cb_run_bytes(schedule, &step->layout, &step->memory, pass->vector);
     t->moves += (step->memory.strided[problem->rank - 1] ? 3.0 : 1.0) / step->vector +
                 (bytes < schedule->value_bytes ? bytes / 2 : 0);

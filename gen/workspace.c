@@ -8,8 +8,8 @@ enum { LEAST_COUNTERS = 8192, COUNTER_BYTES = 4, TICKET_BYTES = 256, WORK_BYTES_
 static cb_status size_lag(cb_schedule *schedule, cb_kernel_plan *kernel)
 {
     cb_pass *pass = &schedule->mapping.passes[kernel->first_pass];
-    const uint64_t chunk_bytes = cb_size(&schedule->space, kernel->chunk) *
-                                 cb_element_bytes(schedule->problem, schedule->problem->out.type);
+    const uint64_t chunk_bytes =
+        cb_size(&schedule->space, kernel->chunk) * schedule->phases[kernel->first_pass].target.bytes;
     const unsigned least = (unsigned)((chunk_bytes + 1023) / 1024);
     if (chunk_bytes > 48 << 20)
         return cb_refuse("pass %u: Rs=l2 would hold %u MiB at once; the limit is 48", kernel->first_pass + 1,
@@ -25,22 +25,24 @@ static cb_status size_lag(cb_schedule *schedule, cb_kernel_plan *kernel)
     }
     kernel->lag = (unsigned)(((uint64_t)pass->lag * 1024 * kernel->ranks + chunk_bytes - 1) / chunk_bytes);
     if (pass->order == CB_ORDER_RING) {
-        kernel->slots = (kernel->lag + kernel->lag / 4 + kernel->ranks - 1) / kernel->ranks;
-        kernel->slots += kernel->slots * kernel->ranks < kernel->lag + kernel->ranks;
+        const unsigned behind = kernel->lag * (kernel->pass_count - 1);
+        kernel->slots = (behind + kernel->lag / 4 + kernel->ranks - 1) / kernel->ranks;
+        kernel->slots += kernel->slots * kernel->ranks < behind + kernel->ranks;
         if (kernel->slots * chunk_bytes > schedule->work_bytes)
             schedule->work_bytes = cb_round_up(kernel->slots * chunk_bytes, 256);
     }
     return CB_OK;
 }
 
-cb_status cb_size_workspace(cb_schedule *schedule, bool has_work)
+cb_status cb_size_workspace(cb_schedule *schedule)
 {
     const cb_problem *problem = schedule->problem;
     uint64_t round = (uint64_t)1 << 31, group = 1;
-    if (has_work) {
-        schedule->work_bytes_each = cb_problem_length(problem) * cb_element_bytes(problem, problem->out.type);
-        round = WORK_BYTES_WANTED / schedule->work_bytes_each;
-    }
+    for (unsigned p = 0; p < schedule->mapping.pass_count; p++)
+        if (schedule->phases[p].target.array == CB_ARRAY_WORK) {
+            schedule->work_bytes_each = cb_problem_length(problem) * schedule->phases[p].target.bytes;
+            round = WORK_BYTES_WANTED / schedule->work_bytes_each;
+        }
     for (cb_kernel_plan *kernel = schedule->kernels; kernel < schedule->kernels + schedule->kernel_count;
          kernel++) {
         group = kernel->group > group ? kernel->group : group;

@@ -116,4 +116,22 @@ function address.offset(context, memory, counter)
     return text, strides
 end
 
+--- Half of a spectrum is stored. An element of the other half is the conjugate of that at minus its indices.
+---@param context Context
+---@param memory table
+---@param indices string[] For each axis.
+---@return string offset
+---@return string mirrored Whether the element is of the other half.
+function address.reflect(context, memory, indices)
+    local code, last, terms = context.code, #indices, {}
+    local mirrored = code:let("bool", ("%s > %d"):format(indices[last], memory.axes[last].bound // 2), "mirrored")
+    for i, axis in ipairs(memory.axes) do
+        local at = code:let("u32", indices[i], "k")
+        local stride = memory.strided[i - 1] and stride_of(memory, i - 1) or axis.stride > 1 and axis.stride .. "ll"
+        local place = ("(%s && %s ? %d - %s : %s)"):format(mirrored, at, axis.bound, at, at)
+        terms[i] = index.join(" * ", place, stride)
+    end
+    return table.concat(terms, " + "), mirrored
+end
+
 return address

@@ -32,6 +32,14 @@ function Code:block(head, body)
     self:line("}")
 end
 
+--- A name that is new in this function.
+---@param stem string
+---@return string
+function Code:name(stem)
+    self.names = self.names + 1
+    return stem .. self.names - 1
+end
+
 --- The name of a constant that holds `expression`, shared with any equal one in scope.
 ---@param ctype string
 ---@param expression string
@@ -40,8 +48,7 @@ end
 function Code:let(ctype, expression, stem)
     local key = ctype .. " " .. expression
     if not self.known[key] then
-        self.known[key] = (stem or "t") .. self.names
-        self.names = self.names + 1
+        self.known[key] = self:name(stem or "t")
         self:line("const %s %s = %s;", ctype, self.known[key], expression)
     end
     return self.known[key]

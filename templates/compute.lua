@@ -1,6 +1,7 @@
 -- The arithmetic between two moves of data, on the symbolic values of one thread.
 
 local codelet = require("units.codelet")
+local filter = require("filter")
 local imported = require("units.imported")
 local index = require("index")
 local mma = require("units.mma")
@@ -89,6 +90,12 @@ function operations.cross(context, registers, cross)
     end)
 end
 
+function operations.multiply(context, registers, product)
+    each(registers, function(x, register)
+        return x and context.ring.mul(x, filter(context, product, registers.order, register))
+    end)
+end
+
 local function real_scale(context, scale)
     local code, real = context.code, context.schedule.ring.word_bytes == 8 and "double" or "float"
     local callers = real == "double" and "a.scale_f64" or "a.scale_f32"
@@ -151,6 +158,7 @@ return function(context, step)
         return not context.zeros[register] and ring.read(("v[%d]"):format(register), context.state)
     end)
     for _, operation in ipairs(step.operations) do
+        ring.backward = operation.backward
         operations[operation.kind](context, registers, operation)
     end
     local results, state = {}, nil

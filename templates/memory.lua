@@ -9,25 +9,33 @@ local memory = {}
 
 ---@alias Mover fun(count: integer, register: string, pointer: string, exists?: string)
 
--- The test that an element lies within a short input; nil if all do.
-local function within_input(context, step, counter)
-    local schedule, threads = context.schedule, context:counters(step.layout)
-    local length, form = step.memory.array == "in" and schedule.input_length, schedule.input_index
-    if not length then
-        return nil
+-- The test that an element lies within the stored part of every axis; nil if all do.
+local function within_bounds(context, step, counter)
+    local size, threads, test = context.schedule.size, context:counters(step.layout), nil
+    for _, axis in ipairs(step.memory.axes) do
+        local reach, by_thread, by_register = index.largest(size, threads, axis.index), false, false
+        for register = 0, axis.bound > 0 and index.count(size, step.layout.reg) - 1 or -1 do
+            local at = index.evaluate(size, step.layout.reg, register, axis.index)
+            by_register = by_register or at >= axis.bound
+            by_thread = by_thread or (at < axis.bound and at + reach >= axis.bound)
+            context.zeros[register] = step.kind == "load" and (context.zeros[register] or at >= axis.bound)
+        end
+        if by_thread or by_register then
+            local start = by_thread and index.sum(size, threads, axis.index)
+            local position = index.join(" + ", start, index.sum(size, { counter }, axis.index))
+            test = index.join(" && ", test, position .. " < " .. axis.bound)
+        end
     end
-    local reach, by_thread = index.largest(schedule.size, threads, form), false
-    for register = 0, index.count(schedule.size, step.layout.reg) - 1 do
-        local at = index.evaluate(schedule.size, step.layout.reg, register, form)
-        context.zeros[register] = at >= length
-        by_thread = by_thread or (at < length and at + reach >= length)
+    return test
+end
+
+local function reflection(context, step, counter)
+    local counters, indices = context:counters(step.layout), {}
+    counters[#counters + 1] = counter
+    for i, axis in ipairs(step.memory.axes) do
+        indices[i] = index.sum(context.schedule.size, counters, axis.index) or "0"
     end
-    local position = index.join(
-        " + ",
-        by_thread and index.sum(schedule.size, threads, form),
-        index.sum(schedule.size, { counter }, form)
-    )
-    return position and position .. " < " .. length
+    return address.reflect(context, step.memory, indices)
 end
 
 --- Writes the loops over a thread's elements, leaving each access to `move`.
@@ -54,9 +62,15 @@ function memory.access(context, step, move)
             local test = index.join(
                 " && ",
                 exists and index.join(" + ", "batch", further) .. " < a.count",
-                within_input(context, step, counter)
+                within_bounds(context, step, counter)
             )
-            move(width, register, index.join(" + ", "base", (address.offset(context, side, counter))), test)
+            local pointer = index.join(" + ", "base", (address.offset(context, side, counter)))
+            if not side.reflected then
+                return move(width, register, pointer, test)
+            end
+            local offset, mirrored = reflection(context, step, counter)
+            move(width, register, pointer .. " + " .. offset, test)
+            code:line("v[i].y = %s ? -v[i].y : v[i].y;", mirrored)
         end)
     end
     local guarded = batched and context.kernel.group > 1
@@ -108,10 +122,9 @@ end
 ---@param name string
 function memory.load(context, step, name)
     memory.access(context, step, function(count, register, pointer, exists)
-        local mover =
-            storage.mover(context.code, "load", count * step.memory.bytes, step.memory.cache, step.memory.type)
         local first = name .. " + " .. register
-        memory.or_zero(context.code, exists, ("%s(%s, %s);"):format(mover, first, pointer), first, count)
+        local statement = storage.move(context, "load", step.memory, count, first, pointer)
+        memory.or_zero(context.code, exists, statement, first, count)
     end)
 end
 
@@ -120,12 +133,11 @@ end
 ---@param step table
 function memory.store(context, step)
     memory.access(context, step, function(count, register, pointer, exists)
-        local mover =
-            storage.mover(context.code, "store", count * step.memory.bytes, step.memory.cache, step.memory.type)
         if exists then
             context.code:line("if (%s)", exists)
         end
-        context.code:line("%s%s(%s, v + %s);", exists and "    " or "", mover, pointer, register)
+        local statement = storage.move(context, "store", step.memory, count, "v + " .. register, pointer)
+        context.code:line((exists and "    " or "") .. statement)
     end)
 end
 

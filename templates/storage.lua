@@ -89,7 +89,7 @@ end
 ---@param memory { type?: string, bytes: integer } The type is there if registers hold another.
 ---@return string
 function storage.type(ring, memory)
-    return CONVERSIONS[memory.type] and WORDS[memory.bytes] or ring.type
+    return (CONVERSIONS[memory.type] or memory.real) and WORDS[memory.bytes] or ring.type
 end
 
 --- The type that moves `bytes` at once.
@@ -114,6 +114,30 @@ function storage.mover(code, verb, bytes, cache, stored)
     end
     local rest = bytes > 16 and (", %s, %d"):format(cache or "PLAIN", bytes // 16) or cache and ", " .. cache or ""
     return ("%s<%s%s>"):format(verb, WORDS[bytes], rest)
+end
+
+local REAL_MOVES = {
+    load = "{ %s re[%d]; %s(re, %s); UNROLL for (int j = 0; j < %d; j++) (%s)[j] = {re[j], 0}; }",
+    store = "{ %s re[%d]; UNROLL for (int j = 0; j < %d; j++) re[j] = (%s)[j].x; %s(%s, re); }",
+}
+
+--- The statement that moves `count` elements between global memory and the registers from `first` on.
+---@param context Context
+---@param verb "load"|"store"
+---@param memory table
+---@param count integer
+---@param first string
+---@param pointer string
+---@return string
+function storage.move(context, verb, memory, count, first, pointer)
+    local mover = storage.mover(context.code, verb, count * memory.bytes, memory.cache, memory.type)
+    local scalar = context.ring.type:gsub("2$", "")
+    if verb == "load" then
+        return memory.real and REAL_MOVES.load:format(scalar, count, mover, pointer, count, first)
+            or ("%s(%s, %s);"):format(mover, first, pointer)
+    end
+    return memory.real and REAL_MOVES.store:format(scalar, count, count, first, mover, pointer)
+        or ("%s(%s, %s);"):format(mover, pointer, first)
 end
 
 return storage

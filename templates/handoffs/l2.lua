@@ -117,16 +117,16 @@ end
 
 ---@param context Context
 function l2.await_slot(context)
-    local slots = context.kernel.slots
+    local slots, last = context.kernel.slots, #context.kernel.phases
     context.code:line("if (at.thread == 0 && at.chunk >= %d)", slots)
-    context.code:line("    await(%s, %d);", progress(context, "at.chunk - " .. slots, 2), tiles(context, 2))
+    context.code:line("    await(%s, %d);", progress(context, "at.chunk - " .. slots, last), tiles(context, last))
 end
 
 --- No fence is needed: the barrier before this follows the use of every loaded value.
 ---@param context Context
 function l2.free_slot(context)
     context.code:line("if (at.thread == 0)")
-    context.code:line("    atomicAdd(%s, 1u);", progress(context, "at.chunk", 2))
+    context.code:line("    atomicAdd(%s, 1u);", progress(context, "at.chunk", #context.kernel.phases))
 end
 
 return l2

@@ -35,7 +35,7 @@ return function(context, registers, swap)
         if low // apart % 2 == 0 then
             local a, a_state = ring.write(registers[low])
             local b, b_state = ring.write(registers[low + apart])
-            local pair, state = ("pair%d_%d"):format(entering, low), ring.join(a_state, b_state)
+            local pair, state = code:name("pair"), ring.join(a_state, b_state)
             code:line("%s %s[2] = {%s, %s};", ring.type, pair, a, b)
             code:line("swap_lanes(%s[0], %s[1], at.thread, %d);", pair, pair, lane_bit)
             registers[low], registers[low + apart] = ring.read(pair .. "[0]", state), ring.read(pair .. "[1]", state)

@@ -5,7 +5,7 @@
 ---@param stage Stage
 ---@return table[]
 return function(ring, x, stage)
-    local combine = stage.schedule.inverse and ring.sub or ring.add
+    local combine = (stage.schedule.inverse or ring.backward) and ring.sub or ring.add
     if stage.schedule.superset then
         return { combine(x[1], x[2]), x[2] }
     end

@@ -52,6 +52,8 @@ return function(spec, code)
         return { name = rest .. (rest:find("^%d") and not double and "f" or ""), negated = minus ~= "" }
     end
 
+    ring.seed = ring.read
+
     function ring.sign(x, expression)
         return ring.mul(x, ring.real(expression))
     end

@@ -6,6 +6,11 @@
 return function(dense)
     local ring = setmetatable({}, { __index = dense })
 
+    --- While `ring.backward` is set, roots are inverted.
+    function ring.root(k, order)
+        return dense.root((ring.backward and -k or k) % order, order)
+    end
+
     function ring.write(x)
         if x then
             return dense.write(x)

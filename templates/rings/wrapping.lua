@@ -31,6 +31,12 @@ return function(spec, code)
         return let("%s - %s", a, b)
     end
 
+    ring.seed = ring.read
+
+    function ring.mul(a, b)
+        return let("%s * %s", a, b)
+    end
+
     function ring.neg(x)
         return let("0 - %s", x)
     end

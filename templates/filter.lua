@@ -1,0 +1,60 @@
+-- What a convolution multiplies one register by: the caller's filter, or a table of the generator's.
+
+local address = require("address")
+local index = require("index")
+local prelude = require("prelude")
+local twiddles = require("twiddles")
+
+local CONJUGATE = {
+    text = [[
+template <class Complex> DEVICE Complex conjugate_if(bool condition, Complex z)
+{
+    return {z.x, condition ? -z.y : z.y};
+}
+]],
+}
+
+---@param context Context
+---@param product table
+---@param order integer[] The digits that number the registers.
+---@param register integer
+---@return table twiddle
+return function(context, product, order, register)
+    local code, schedule, filter = context.code, context.schedule, context.schedule.filter
+    local function parts(form)
+        local by_thread = index.sum(schedule.size, context:counters(product.layout), form)
+        return by_thread, index.evaluate(schedule.size, order, register, form)
+    end
+    if product.factors[1] then
+        local by_thread, by_register = parts(product.exponent)
+        return twiddles.entry(context, product.factors[1].table, by_register, by_thread)
+    end
+
+    -- Threads beyond the end of the batch read the last transform's filter.
+    local which = schedule.limbs > 1 and "(u64)limb"
+    if schedule.filter_each then
+        local by_thread, by_register = parts(schedule.batch_index)
+        which = ("(a.first + min(%s, a.count - 1))"):format(index.join(" + ", "at.batch", by_thread, by_register))
+    end
+    local start = index.join(" + ", ("(const %s *)a.filter"):format(context.ring.type), which and which .. " * " .. filter.dist)
+    local indices, offset, conjugate = {}, 0, schedule.correlates and "true"
+    for i, axis in ipairs(filter.axes) do
+        local by_thread, by_register = parts(axis.index)
+        indices[i], offset = index.join(" + ", by_thread, by_register), offset + by_register * axis.stride
+        if by_thread and not filter.reflected then
+            start = ("%s + (%s)%s"):format(start, by_thread, axis.stride > 1 and " * " .. axis.stride or "")
+        end
+    end
+    if filter.reflected then
+        local mirrored
+        offset, mirrored = address.reflect(context, filter, indices)
+        conjugate = (schedule.correlates and "!" or "") .. mirrored
+    end
+    code:use(prelude.table_entry)
+    local entry = ("table_entry(%s + %s)"):format(code:let("auto", start, "filter"), offset)
+    if conjugate then
+        code:use(CONJUGATE)
+        entry = ("conjugate_if(%s, %s)"):format(conjugate, entry)
+    end
+    return context.ring.seed(entry)
+end
