@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { STRUCTURES = 4, CLIMBS = 6, CLIFF_POINTS = 8 };
+enum { STRUCTURES = 3, CLIMBS = 6, CLIFF_POINTS = 8 };
 
 /* The largest difference between two complete mappings. */
 typedef enum difference {
@@ -21,8 +21,8 @@ typedef enum difference {
     IN_JOINS
 } difference;
 
-/* Climbing gains at most this, so structures further behind are left. */
-static const double WITHIN_REACH = 1.3;
+/* Climbing gains at most this, so structures further behind are left. It ends at a smaller gain. */
+static const double WITHIN_REACH = 1.2, LEAST_GAIN = 1.004;
 /* A mapping that may spill is a last resort, and one that compiles longer must gain by it: so much for each
  * slot. */
 static const double SPILL_HANDICAP = 1.5, CODE_HANDICAP = 5e-6;
@@ -197,7 +197,16 @@ static void cross_cliffs(cb_pool *pool)
     }
 }
 
-/* Offers the moves from the best mapping of each leading structure, unless they have been offered. */
+/* Whether the moves have been offered from a mapping of this structure that is about as good. */
+static bool has_stalled(const entry *best, const entry *end)
+{
+    for (const entry *other = best; other < end && other->score < best->score * LEAST_GAIN; other++)
+        if (other->climbed && other->joins == best->joins)
+            return true;
+    return false;
+}
+
+/* Offers the moves from the best mapping of each leading structure. */
 static bool climb(cb_pool *pool)
 {
     const unsigned count = sort(pool);
@@ -211,7 +220,7 @@ static bool climb(cb_pool *pool)
         if (known)
             continue;
         seen[structures++] = best->joins;
-        if (best->climbed)
+        if (has_stalled(best, entries + count))
             continue;
         moved = best->climbed = true;
         cb_mapping origin;

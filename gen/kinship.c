@@ -40,6 +40,14 @@ static bool same_moves(const cb_problem *a, const cb_problem *b)
            same_side(a, &a->out, b, &b->out);
 }
 
+/* What takes registers beyond the data's, so that a cap tuned without it could make the kernel spill. */
+static unsigned demands(const cb_problem *problem)
+{
+    const bool dense =
+        cb_problem_access(problem, &problem->in).dense && cb_problem_access(problem, &problem->out).dense;
+    return (dense ? 0U : 1U) | (problem->signs ? 2U : 0U) | (problem->limbs > 1 ? 4U : 0U);
+}
+
 static bool same_shape(const cb_problem *a, const cb_problem *b)
 {
     cb_buffer x = {0};
@@ -54,7 +62,7 @@ static bool same_shape(const cb_problem *a, const cb_problem *b)
 
 cb_kinship cb_problem_kinship(const cb_problem *a, const cb_problem *b)
 {
-    if (!same_moves(a, b))
+    if (!same_moves(a, b) || demands(a) & ~demands(b))
         return CB_KIN_NONE;
     if (a->op != b->op)
         return CB_KIN_SAME_MOVES;

@@ -11,7 +11,7 @@ typedef enum cb_kinship {
     CB_KIN_NONE
 } cb_kinship;
 
-/* Leaves the batch aside. */
+/* `b` is the tuned problem. Leaves the batch aside. */
 cb_kinship cb_problem_kinship(const cb_problem *a, const cb_problem *b);
 
 #endif

@@ -13,54 +13,54 @@
 enum { MOST_CLUSTERED_BLOCKS = 8 };
 
 /* Issue slots for each cb_arithmetic: floating point for each number in an element, then the moduli. */
-static const double FLOAT_SLOTS[] = {1.042, 1.1, 0.9231, 0.984, 1.72};
-static const double U32_SLOTS[] = {1.1, 5.35, 5.65, 8.99, 8.57};
-static const double U64_SLOTS[] = {2.4, 21.3, 21.2, 35.7, 33.6};
-static const double GOLDILOCKS_SLOTS[] = {6.41, 23.2, 14.9, 22.3, 23.3};
-static const double U256_SLOTS[] = {19.2, 345.0, 443.0, 506.0, 506.0};
+static const double FLOAT_SLOTS[] = {1.2, 1.15, 0.9349, 1.066, 1.64};
+static const double U32_SLOTS[] = {1.17, 5.66, 5.8, 9.51, 8.97};
+static const double U64_SLOTS[] = {2.39, 21.2, 21.9, 35.3, 32.9};
+static const double GOLDILOCKS_SLOTS[] = {6.93, 23.2, 15.3, 24.6, 23.4};
+static const double U256_SLOTS[] = {19.3, 342.0, 445.0, 566.0, 451.0};
 /* The slots of a move beside floating point, and beside integers, which leave more of them free. */
-static const double FLOAT_MOVE = 0.419, INTEGER_MOVE = 0.649, SHUFFLE_MOVES = 4.48;
+static const double FLOAT_MOVE = 0.281, INTEGER_MOVE = 0.9212, SHUFFLE_MOVES = 5.39;
 /* Barrett's product over Montgomery's, and the additions of a modulus that leaves a word no spare bits. */
-static const double BARRETT = 1.25, TIGHT_ADDITION = 2.14;
+static const double BARRETT = 1.25, TIGHT_ADDITION = 2.04;
 /* Slots for each register that the cap is short of, and the thousands in a thread at which
  * fetching the code doubles their cost. */
-static const double SPILL_SLOTS = 4.41, CACHED_CODE = 10.6;
+static const double SPILL_SLOTS = 2.45, CACHED_CODE = 10.3;
 
 /* DRAM: the share of a copy's time, and the bytes that each run wastes when read and when written. */
-static const double DRAM_COST = 0.9818, READ_GAP = 23.3, WRITE_GAP = 11.3, JOIN_GAP = 52.0, RUN_POWER = 1.36;
+static const double DRAM_COST = 0.981, READ_GAP = 20.3, WRITE_GAP = 7.61, JOIN_GAP = 52.3, RUN_POWER = 1.3;
 /* Of that, what a chunk's other tiles hide; the cost of a thousand pages in a tile, and of a KiB a warp. */
-static const double CHUNK_HIDES = 0.34, PAGE_COST = 0.122, BURST_COST = 0.002;
+static const double CHUNK_HIDES = 0.256, PAGE_COST = 0.183, BURST_COST = 0.0028;
 /* Data leaves L2 around this share of its size, and this abruptly: between launches, and within one. */
-static const double CACHED_SHARE = 0.398, CACHED_SHARPNESS = 3.56, HELD_SHARE = 0.521, HELD_SHARPNESS = 2.29;
-static const double EVICTION_COST = 1.35, FAR_TABLE_COST = 0.841, UNMARKED_HOLD = 1.67, WARM_HOLD = 0.588;
+static const double CACHED_SHARE = 0.385, CACHED_SHARPNESS = 3.34, HELD_SHARE = 0.712, HELD_SHARPNESS = 1.68;
+static const double EVICTION_COST = 1.64, FAR_TABLE_COST = 0.384, UNMARKED_HOLD = 1.47, WARM_HOLD = 0.835;
 /* L2: the cost of a byte, of one that joins two passes, of a twiddle's, and the bytes that a line adds. */
-static const double L2_COST = 1.12, JOIN_COST = 0.794, TABLE_COST = 0.305, L2_LINE_BYTES = 28.5;
-static const double SHARED_COST = 0.782, SHUFFLE_COST = 1.1, L1_LINE_BYTES = 174.0, CLUSTER_COST = 1.44,
-                    SEND_GAP = 18.9;
+static const double L2_COST = 1.13, JOIN_COST = 0.9703, TABLE_COST = 0.324, L2_LINE_BYTES = 11.7;
+static const double SHARED_COST = 0.858, SHUFFLE_COST = 0.857, L1_LINE_BYTES = 200.0, CLUSTER_COST = 1.3,
+                    SEND_GAP = 20.8;
 
 /* A block's waits, in latencies: for its tile by cb_prefetch, and for a tile that is in L2. */
-static const double LOAD_WAIT[] = {0, 3.81, 0.821, 1.062, 2.46, 1.57}, CACHED_WAIT = 0.818;
-static const double BARRIER_WAIT = 2.07, LOOKUP_WAIT = 0.57, CLUSTER_WAIT = 0.615, RANK_WAIT = 0.023,
-                    STRAGGLER = 0.092, JOIN_WAIT = 3.67;
+static const double LOAD_WAIT[] = {0, 3.56, 1.3, 1.13, 3.03, 1.93}, CACHED_WAIT = 0.675;
+static const double BARRIER_WAIT = 1.54, LOOKUP_WAIT = 0.655, CLUSTER_WAIT = 0.591, RANK_WAIT = 0.019,
+                    STRAGGLER = 0.136, JOIN_WAIT = 5.9;
 /* The share of each bound's work that a block's own life holds, and the warps that fill the issue slots. */
-static const double LIFE_SHARE[] = {0.44, 0.047, 0.464, 0.106, 0.197}, FILLING_WARPS = 8.08;
+static const double LIFE_SHARE[] = {0.404, 0.049, 0.546, 0.068, 0.187}, FILLING_WARPS = 9.35;
 /* The tiles that a lag keeps in flight, over those that it holds: beyond its chunk, within it, and in a ring.
  */
-static const double LAG_FLIGHT = 1.97, CHUNK_FLIGHT = 1.008, RING_FLIGHT = 0.644;
+static const double LAG_FLIGHT = 2.24, CHUNK_FLIGHT = 0.9088, RING_FLIGHT = 0.588;
 /* A cluster waits for room in one group of multiprocessors. For each that it spans, so many of the GPU's
  * are lost, and so many of its block slots. */
-static const double CLUSTER_LOSS = 0.01, CLUSTER_IDLING = 0.038;
+static const double CLUSTER_LOSS = 0.01, CLUSTER_IDLING = 0.058;
 /* Loads in flight need L1, which has this many KiB beyond the most shared memory. */
-static const double LEAST_L1 = 28.0, CRAMPED_WAIT = 0.897;
+static const double LEAST_L1 = 27.6, CRAMPED_WAIT = 1.23;
 
 /* The norms that sum the bounds, and the share of a multiprocessor's time that adds besides. */
-static const double CHIP_OVERLAP = 1.73, MEMORY_OVERLAP = 10.0, RESIDUE = 0.022;
+static const double CHIP_OVERLAP = 1.89, MEMORY_OVERLAP = 10.3, RESIDUE = 0.02;
 /* Factors for blocks that take several tiles, for Rb=l2, for streaming outside a join, and for full barriers.
  */
-static const double LOOPING = 1.061, WARMING = 1.006, STREAMING = 1.009, BARRIER_ARRIVAL = 1.022;
+static const double LOOPING = 1.032, WARMING = 1.003, STREAMING = 1.015, BARRIER_ARRIVAL = 1.034;
 /* A launch in the profile's launches, by cb_residence; the share of a block's life that fills and drains the
  * GPU; and the L2 latencies to start a block, and to fetch a thousand slots of code for the first time. */
-static const double LAUNCH[] = {0, 0.636, 2.44, 0.694}, RAMP = 0.445, BLOCK_START = 0.439, COLD_CODE = 2.96;
+static const double LAUNCH[] = {0, 0.637, 2.22, 0.676}, RAMP = 0.517, BLOCK_START = 0.441, COLD_CODE = 2.13;
 
 double cb_planned_batch(const cb_problem *problem)
 {

@@ -13,6 +13,7 @@ typedef struct cb_pool {
     cb_schedule schedule;
     cb_buffer entries, passes;
     double scores[CB_MAX_PASSES]; /* of each kernel of the last mapping kept: its time, with handicaps */
+    double best_cut;              /* the least score of any seed, with the usual shapes */
     double pointless;             /* a mapping with this estimate is the same kernel under another name */
     cb_status refusal;
     char reason[512]; /* of the first mapping that could not be built */

@@ -1,5 +1,6 @@
 /* Starting points of a search: each count of passes, way to join them, cut of the length, and block shape. */
 #include "lowering.h"
+#include "model.h"
 #include "search.h"
 
 #include <string.h>
@@ -12,6 +13,8 @@ static const char *const JOINS[][7] = {
     {""}, {"g", "c", "l"}, {"gg", "cg", "gc", "lg", "gl"}, {"ggg", "cgl", "lgc", "cgc", "lgl"}};
 
 enum { ONE_BLOCK_BYTES = 32 << 10, LEAST_PASS = 8, COLUMN_BYTES = 64, MOST_UNEVEN = 4 };
+
+static const double PROMISING = 1.1;
 
 typedef struct shape {
     double score;
@@ -40,22 +43,57 @@ static void offer_shape(cb_pool *pool, cb_mapping *seed, unsigned values, unsign
     }
 }
 
-/* The many cuts of long mappings get only the usual shapes, and leave the others to the moves. */
+static double total_score(const cb_mapping *seed, const shape *best)
+{
+    double total = 0;
+    for (unsigned p = 0; p < seed->pass_count; p++)
+        total += seed->passes[p].residence != CB_RS_CLUSTER && seed->passes[p].residence != CB_RS_L2
+                     ? best[p].score
+                     : 0;
+    return total;
+}
+
+/* A cut gets the other shapes only if it does well with the usual ones, or if they cannot judge it. */
+static bool is_promising(cb_pool *pool, const cb_mapping *seed, const shape *best)
+{
+    const double score = total_score(seed, best);
+    if (score > 0 && (!pool->best_cut || score < pool->best_cut))
+        pool->best_cut = score;
+    if (pool->given->pass_count || seed->pass_count == 1)
+        return true;
+    return score > 0 ? score < PROMISING * pool->best_cut : seed->pass_count == 2 || !pool->best_cut;
+}
+
 static void offer_shapes(cb_pool *pool, cb_mapping *seed)
 {
     const unsigned value_bytes = cb_value_bytes(pool->problem);
-    const bool usual = seed->pass_count > 2 && !pool->given->pass_count;
+    const bool many = seed->pass_count > 2 && !pool->given->pass_count; /* the moves find the rare shapes */
     shape best[CB_MAX_PASSES] = {0};
-    for (size_t s = 0; s < CB_COUNT(STATE_BYTES) - 2 * usual; s++)
-        for (size_t t = 0; t < CB_COUNT(THREADS) - 2 * usual; t++) {
-            const unsigned values = STATE_BYTES[s] > 2 * value_bytes ? STATE_BYTES[s] / value_bytes : 2;
+    for (size_t s = 0; s < CB_COUNT(STATE_BYTES) - 2 * many; s++) {
+        const unsigned values = STATE_BYTES[s] > 2 * value_bytes ? STATE_BYTES[s] / value_bytes : 2;
+        for (size_t t = 0; t < CB_COUNT(THREADS) - 2 * many; t++)
             if (values * THREADS[t] <= largest_tile(pool))
                 offer_shape(pool, seed, values, values * THREADS[t], best);
-        }
+        if (s == 0 && !is_promising(pool, seed, best))
+            return;
+    }
     for (unsigned p = 0; p < seed->pass_count; p++)
         seed->passes[p].wish = best[p].score ? best[p].wish : seed->passes[p].wish;
     if (seed->pass_count > 1 && best->score)
         cb_offer(pool, seed);
+}
+
+/* Whether the launches' trips through DRAM alone take longer than the best cut. */
+static bool is_hopeless(const cb_pool *pool, const char *joins)
+{
+    const cb_problem *problem = pool->problem;
+    const double bytes = cb_planned_batch(problem) * (double)cb_problem_length(problem) *
+                         cb_element_bytes(problem, problem->out.type);
+    double launches = 1;
+    for (; *joins; joins++)
+        launches += *joins == 'g';
+    return pool->best_cut && !pool->given->pass_count && bytes > (double)pool->profile->limits.l2_bytes &&
+           launches * 2 * bytes / pool->profile->rates.dram > PROMISING * pool->best_cut;
 }
 
 /* Among several launches, passes that meet in L2 are about even, and a cluster has a pass with a point for
@@ -79,7 +117,7 @@ static void offer_joins(cb_pool *pool, cb_mapping *seed)
         return;
     }
     for (const char *const *joins = JOINS[seed->pass_count - 1]; *joins; joins++) {
-        bool suited = true;
+        bool suited = !is_hopeless(pool, *joins);
         for (unsigned p = 0; (*joins)[p]; p++) {
             seed->passes[p].residence = (*joins)[p] == 'c'   ? CB_RS_CLUSTER
                                         : (*joins)[p] == 'l' ? CB_RS_L2
@@ -135,7 +173,8 @@ static void offer_cuts(cb_pool *pool, cb_mapping *seed, unsigned p, uint64_t don
         if (tried != even && shared % tried == 0 && cb_can_cut(pool->problem, done * tried)) {
             seed->passes[p].wish.length = tried;
             offer_cuts(pool, seed, p + 1, done * tried);
-            tried += tried * (seed->pass_count - 1) / 4; /* lengths with many divisors would give too many */
+            tried += seed->pass_count > 2 ? tried * 7 / 8
+                                          : tried / 3; /* lengths with many divisors would give too many */
         }
 }
 

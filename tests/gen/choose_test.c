@@ -79,7 +79,7 @@ static const struct {
     {"fft n=2^12\npass Us=4 Ts=3 Td=1 Ub=1 F=regs:80", 362},
     {"fft n=2^12 batch=1\npass Us=4 Ts=3 Td=1 Ub=1 F=regs:80", 3.9},
     {"fft n=2^16\npass Us=4 Ts=2 Td=1 Ub=16 Rs=cluster Rb=l2 F=regs:64\npass Us=4 Ts=2 Td=1 Ub=16", 364},
-    {"fft n=2^18\npass Us=5,4 Td=1,2 Ub=16 Rs=l2 L=lag:8192 F=regs:128\npass Us=5,4 Td=1,2 Ub=16", 500},
+    {"fft n=2^18\npass Us=5,4 Ts=2 Td=1,2 Ub=16 Rs=l2 L=lag:8192 F=regs:128\npass Us=5,4 Ts=2 Td=1,2 Ub=16", 500},
     {"ntt n=2^12 modulus=576460756061519873 out=bitrev\npass Us=4 Ts=3 Td=1 Ub=1 F=regs:80", 433},
 };
 
@@ -122,8 +122,8 @@ static unsigned cap_beyond_cliff(const char *text)
 
 START_TEST(a_near_cliff_offers_its_other_side)
 {
-    ck_assert_uint_eq(cap_beyond_cliff("wht n=2^14\npass Us=6,4,4 Td=1,4,4 Ub=1 F=regs:128"), 80);
-    ck_assert_uint_eq(cap_beyond_cliff("fft n=2^14\npass Us=5,4,5 Td=1,2,1 Ub=1 F=regs:128"), 0);
+    ck_assert_uint_eq(cap_beyond_cliff("wht n=2^14\npass Us=6,4,4 Ts=3 Td=1,4,4 Ub=1 F=regs:128"), 80);
+    ck_assert_uint_eq(cap_beyond_cliff("fft n=2^14\npass Us=5,4,5 Ts=3 Td=1,2,1 Ub=1 F=regs:128"), 0);
 }
 END_TEST
 

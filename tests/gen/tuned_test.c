@@ -34,6 +34,8 @@ static const struct {
     {"fft n=4096 place=in", 4, true},
     {"fft n=4096 type=f64", 0, false},
     {"fft n=4096 stride=16384 dist=1", 0, false},
+    {"fft n=4096 dist=4100", 0, false},
+    {"wht n=4096 signs=yes", 0, false},
     {"fft n=8192", 0, false},
     {"zeta n=4096 type=u32 sets=superset", 10, true},
     {"matrix n=4096 m=1,2,3,4", 10, true},
