@@ -1,5 +1,6 @@
 /* The references of `cbgen verify` accept what FFTW and GMP compute, and see one wrong output anywhere. */
 #include "check/oracle.h"
+#include "check/reference.h"
 #include "error.h"
 #include "support.h"
 #include "truth.h"
@@ -31,6 +32,26 @@ static const char *const problems[] = {
     "ntt n=256 modulus=babybear stages=5 shift=3 dir=inverse",
     "ntt n=128 modulus=bn254 shift=5 norm=forward",
     "ntt n=128 modulus=bls12-381 wrap=negacyclic dir=inverse",
+    "fft n=1009 type=f64 dir=inverse",
+    "fft n=2x302x3 type=f64",
+    "fft n=40x6 ilen=3x5",
+    "fft n=12x20 ilen=5x7 olen=9x4 type=f64",
+    "ntt n=128 modulus=babybear shift=3 dir=inverse olen=50",
+    "rfft n=256 ilen=100",
+    "rfft n=6x5x9 type=f64 norm=ortho",
+    "rfft n=157 dir=inverse olen=100",
+    "rfft n=6x5x8 type=f64 dir=inverse",
+    "conv n=96 ilen=40 olen=70 scale=2",
+    "conv n=64 type=f64 correlate=yes filter=each norm=none",
+    "conv n=64 via=rfft correlate=yes",
+    "conv n=45 via=rfft type=f64 filter=each",
+    "conv n=64 via=ntt modulus=998244353,469762049 wrap=negacyclic",
+    "conv n=32 via=ntt modulus=998244353,469762049 filter=each ilen=9 olen=20",
+    "conv n=16 via=ntt modulus=bn254",
+    "conv n=64 via=wht",
+    "conv n=64 via=wht type=i32 norm=none",
+    "conv n=32 via=zeta type=u64",
+    "conv n=32 via=zeta modulus=998244353 sets=superset",
 };
 
 enum { BATCH = 3, SHORT_WHOLE = 64, DAMAGES = 12 };
@@ -39,7 +60,7 @@ typedef struct bench {
     truth t;
     cb_device *device;
     cli_inspector inspector;
-    cli_memory in, out;
+    cli_memory in, out, filter;
 } bench;
 
 static cli_verdict consult(bench *b, uint64_t whole)
@@ -50,7 +71,11 @@ static cli_verdict consult(bench *b, uint64_t whole)
     assert_ok(cli_reserve(b->device, &b->out, b->t.out_bytes));
     assert_ok(cb_upload(b->device, in.data = b->in.data, b->t.in, b->t.in_bytes, NULL));
     assert_ok(cb_upload(b->device, out.data = b->out.data, b->t.out, b->t.out_bytes, NULL));
-    const cli_question question = {problem, &in, &out, BATCH, whole, false, cli_accuracy_bound(problem, 1)};
+    cli_view filter = cli_filter_view(problem, BATCH);
+    assert_ok(cli_reserve(b->device, &b->filter, b->t.filter_bytes));
+    assert_ok(cb_upload(b->device, filter.data = b->filter.data, b->t.filter, b->t.filter_bytes, NULL));
+    const cli_question question = {problem, &in, &out, BATCH, whole, false, cli_accuracy_bound(problem, 1),
+                                   &filter};
     cli_verdict verdict;
     assert_ok(cli_consult(&b->inspector, &question, &verdict));
     return verdict;
@@ -59,9 +84,11 @@ static cli_verdict consult(bench *b, uint64_t whole)
 /* Flips the sign of a real number, or the lowest bit of an integer. */
 static void damage(truth *t, size_t element)
 {
-    const size_t bytes = cb_element_bytes(&t->problem, t->problem.out.type);
+    const size_t bytes = cb_side_bytes(&t->problem, &t->problem.out);
     const bool real = cb_type_is_float(t->problem.out.type);
-    ((unsigned char *)t->out)[element * bytes + (real ? bytes - 1 : 0)] ^= real ? 0x80 : 1;
+    const size_t first_part =
+        t->problem.hermitian && !t->problem.out.real ? bytes / 2 : bytes; /* the other may be 0 */
+    ((unsigned char *)t->out)[element * bytes + (real ? first_part - 1 : 0)] ^= real ? 0x80 : 1;
 }
 
 START_TEST(accepts_the_truth_and_nothing_else)
@@ -75,14 +102,19 @@ START_TEST(accepts_the_truth_and_nothing_else)
 
     cli_verdict verdict = consult(&b, CLI_WHOLE_POINTS);
     ck_assert_msg(verdict.passed, "%s: %s", problems[_i], verdict.fault);
-    if (b.t.problem.n[0] != 211 && b.t.problem.n[0] != 1) /* a large prime doubles the bound */
+    /* Others have another bound, or another measure, or a rounded filter. */
+    const cb_problem *problem = &b.t.problem;
+    const uint64_t length = cb_problem_length(problem);
+    const bool usual = !problem->convolves && cb_side_length(&problem->out) == length && length > 1 &&
+                       cli_largest_prime_factor(length) < 64;
+    if (usual)
         ck_assert_double_eq_tol(verdict.error, rounding, 0.002);
     verdict = consult(&b, SHORT_WHOLE);
     ck_assert_msg(verdict.passed, "%s, projected: %s", problems[_i], verdict.fault);
-    ck_assert_double_le(verdict.error, 2 * rounding);
+    ck_assert_double_le(verdict.error, usual ? 2 * rounding : 0.2);
 
     for (int i = 0; i < DAMAGES; i++) {
-        const size_t element = test_random_below(BATCH * cb_problem_length(&b.t.problem));
+        const size_t element = test_random_below(BATCH * cb_side_length(&problem->out));
         damage(&b.t, element);
         verdict = consult(&b, i ? SHORT_WHOLE : CLI_WHOLE_POINTS);
         ck_assert_msg(!verdict.passed && verdict.error > 1, "%s: missed output %zu", problems[_i], element);
@@ -90,6 +122,7 @@ START_TEST(accepts_the_truth_and_nothing_else)
     }
     cb_free(b.device, b.in.data);
     cb_free(b.device, b.out.data);
+    cb_free(b.device, b.filter.data);
     cli_inspector_close(&b.inspector);
     cb_device_close(b.device);
     truth_free(&b.t);
@@ -110,6 +143,8 @@ START_TEST(bounds_follow_the_documentation)
     ck_assert_double_eq(bound_of("fft n=2^16 type=f16", 2), 0x1p-21 + 0x1p-10);
     ck_assert_double_eq(bound_of("wht n=16 itype=bf16 otype=f32", 1), 0x1p-22);
     ck_assert_double_eq(bound_of("fft n=254", 1), 0x1p-22 * sqrt(log2(254)));
+    ck_assert_double_eq(bound_of("fft n=61", 1), 0x1p-23 * sqrt(log2(61)));
+    ck_assert_double_eq(bound_of("conv n=2^16 type=f16", 2), 0x1p-20 + 3 * 0x1p-11);
     ck_assert_double_eq(bound_of("zeta n=16 type=u32", 1), 0);
 }
 END_TEST

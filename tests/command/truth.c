@@ -34,6 +34,34 @@ static int whole_entry(const cb_problem *problem, size_t k, size_t j)
     return problem->inverse && __builtin_parityll(k ^ j) ? -1 : 1;
 }
 
+/* Where entry `index` of a side lies in the whole transform. */
+static size_t whole_index(const cb_problem *problem, const cb_side *side, size_t index)
+{
+    const uint64_t *n = problem->n, *stored = side->length;
+    return (index / stored[2] / stored[1] * n[1] + index / stored[2] % stored[1]) * n[2] + index % stored[2];
+}
+
+/* The output to which input j times entry i of the filter adds. */
+static size_t meeting(const cb_problem *problem, size_t j, size_t i)
+{
+    const size_t n = problem->n[0];
+    if (problem->op == CB_ZETA)
+        return problem->superset ? j & i : j | i;
+    return problem->op == CB_WHT ? j ^ i : (j + (problem->correlates ? n - i : i)) % n;
+}
+
+static size_t count_filters(const truth *t)
+{
+    return t->problem.filter_each ? t->batch : t->problem.limbs ? t->problem.limbs : 1;
+}
+
+/* A number below 2^16 that is the same whenever it is asked for. */
+static unsigned filter_entry(const truth *t, size_t b, size_t i)
+{
+    const uint64_t key = (b % count_filters(t) << 32 | i) + 12345;
+    return (unsigned)(key * key * 0x9e3779b97f4a7c15 >> 48);
+}
+
 /* ---- Floating point ---- */
 
 static long double real_entry(const cb_problem *problem, size_t k, size_t j)
@@ -55,8 +83,12 @@ static void transform_reals(const cb_problem *problem, long double *x, long doub
     const size_t n = cb_problem_length(problem);
     if (problem->op == CB_FFT) {
         const int lengths[] = {(int)problem->n[0], (int)problem->n[1], (int)problem->n[2]};
-        fftwl_plan plan = fftwl_plan_dft((int)problem->rank, lengths, (fftwl_complex *)x, (fftwl_complex *)y,
-                                         problem->inverse ? FFTW_BACKWARD : FFTW_FORWARD, FFTW_ESTIMATE);
+        const int rank = (int)problem->rank;
+        fftwl_plan plan =
+            problem->hermitian && problem->inverse
+                ? fftwl_plan_dft_c2r(rank, lengths, (fftwl_complex *)x, y, FFTW_ESTIMATE)
+                : fftwl_plan_dft(rank, lengths, (fftwl_complex *)x, (fftwl_complex *)y,
+                                 problem->inverse ? FFTW_BACKWARD : FFTW_FORWARD, FFTW_ESTIMATE);
         fftwl_execute(plan);
         fftwl_destroy_plan(plan);
         fftwl_cleanup();
@@ -79,22 +111,66 @@ static void set_real(void *data, cb_type type, size_t index, long double value)
         ((float *)data)[index] = (float)value;
 }
 
+static size_t parts_of(const cb_problem *problem, const cb_side *side)
+{
+    return problem->op == CB_FFT && !side->real ? 2 : 1;
+}
+
+static void convolve_reals(truth *t, size_t b, const long double *x, long double *y)
+{
+    const cb_problem *p = &t->problem;
+    const cb_side side = cb_filter_side(p);
+    const size_t parts = parts_of(p, &side), n = p->n[0], stored = side.length[0] * parts;
+    long double *h = calloc(2 * n * parts, sizeof *h), *spectrum = h + n * parts;
+    for (size_t i = 0; i < n * parts; i++)
+        h[i] = i % parts && p->hermitian ? 0 : filter_entry(t, b, i) / 32768.0L - 1;
+    for (size_t i = 0; i < n * n; i++) {
+        const long double *a = x + i / n * parts, *c = h + i % n * parts;
+        long double *sum = y + meeting(p, i / n, i % n) * parts;
+        sum[0] += a[0] * c[0];
+        if (parts == 2) {
+            const long double imaginary = p->correlates ? -c[1] : c[1];
+            sum[0] -= a[1] * imaginary;
+            sum[1] += a[0] * imaginary + a[1] * c[0];
+        }
+    }
+    transform_reals(p, h, spectrum);
+    for (size_t i = 0; i < stored; i++)
+        set_real(t->filter, side.type, b % count_filters(t) * stored + i, spectrum[i]);
+    free(h);
+}
+
+static long double real_norm(const cb_problem *p)
+{
+    const long double n = (long double)cb_problem_length(p);
+    if (p->convolves)
+        return p->norm == CB_NORM_NONE && p->op != CB_ZETA ? 1 / n : 1;
+    return p->norm == CB_NORM_ORTHO ? sqrtl(n) : divides(p) ? n : 1;
+}
+
+/* FFTW takes the half spectrum of an inverse rfft as it is stored, and gives real numbers. */
 static void make_reals(truth *t, size_t b)
 {
     const cb_problem *p = &t->problem;
+    const bool to_real = p->hermitian && p->inverse;
     const size_t parts = p->op == CB_FFT ? 2 : 1, n = cb_problem_length(p);
-    const size_t stored = cb_side_length(&p->in);
+    const size_t in_parts = parts_of(p, &p->in), inputs = cb_side_length(&p->in);
+    const size_t out_parts = parts_of(p, &p->out), outputs = cb_side_length(&p->out);
     long double *x = calloc(2 * n * parts, sizeof *x), *y = x + n * parts;
-    for (size_t i = 0; i < stored * parts; i++) {
-        const size_t at = (b * stored + place(p, &p->in, stored, i / parts)) * parts + i % parts;
+    for (size_t i = 0; i < inputs * in_parts; i++) {
+        const size_t at = (b * inputs + place(p, &p->in, inputs, i / in_parts)) * in_parts + i % in_parts;
         set_real(t->in, p->in.type, at, test_random_real());
-        x[i] = get_real(t->in, p->in.type, at);
+        x[to_real ? i : whole_index(p, &p->in, i / in_parts) * parts + i % in_parts] =
+            get_real(t->in, p->in.type, at);
     }
-    transform_reals(p, x, y);
-    const long double norm = p->norm == CB_NORM_ORTHO ? sqrtl(n) : (long double)(divides(p) ? n : 1);
-    for (size_t i = 0; i < n * parts; i++) {
-        const size_t at = (b * n + place(p, &p->out, n, i / parts)) * parts + i % parts;
-        t->unrounded[at] = y[i] * p->scale / norm;
+    if (p->convolves)
+        convolve_reals(t, b, x, y);
+    else
+        transform_reals(p, x, y);
+    for (size_t i = 0; i < outputs * out_parts; i++) {
+        const size_t at = (b * outputs + place(p, &p->out, n, i / out_parts)) * out_parts + i % out_parts;
+        const size_t from = whole_index(p, &p->out, i / out_parts) * (to_real ? 1 : parts) + i % out_parts;
+        t->unrounded[at] = y[from] * p->scale / real_norm(p);
         set_real(t->out, p->out.type, at, t->unrounded[at]);
     }
     free(x);
@@ -160,10 +236,10 @@ static void make_field(field *f, const cb_problem *problem, unsigned limb)
     }
 }
 
-static void exact_output(mpz_t sum, const cb_problem *p, const field *f, const char *in, size_t k)
+static void exact_output(mpz_t sum, const cb_problem *p, const field *f, const char *in, size_t stored,
+                         size_t k)
 {
     const size_t bytes = cb_element_bytes(p, p->in.type), low = (size_t)1 << p->skipped_stages;
-    const size_t stored = cb_side_length(&p->in);
     mpz_t x, entry, point;
     mpz_inits(x, entry, point, NULL);
     mpz_set_ui(entry, 1);
@@ -186,11 +262,47 @@ static void exact_output(mpz_t sum, const cb_problem *p, const field *f, const c
     mpz_clears(x, entry, point, NULL);
 }
 
+static void exact_convolution(mpz_t sum, const truth *t, size_t b, const field *f, const char *in, size_t k)
+{
+    const cb_problem *p = &t->problem;
+    const size_t bytes = cb_element_bytes(p, p->in.type), n = p->n[0];
+    mpz_t x;
+    mpz_init(x);
+    mpz_set_ui(sum, 0);
+    for (size_t j = 0; j < p->in.length[0]; j++) {
+        import(x, in + j * bytes, bytes);
+        for (size_t i = 0; i < n; i++)
+            if (meeting(p, j, i) == k)
+                (p->negacyclic && i + j >= n ? mpz_submul_ui : mpz_addmul_ui)(sum, x, filter_entry(t, b, i));
+    }
+    mpz_mul_ui(sum, sum, p->norm == CB_NORM_NONE && p->op != CB_ZETA ? n : 1);
+    mpz_mod(sum, sum, f->q);
+    mpz_clear(x);
+}
+
+static void make_exact_filter(truth *t, size_t b, const field *f)
+{
+    const cb_problem *p = &t->problem;
+    const size_t bytes = cb_element_bytes(p, p->in.type), n = p->n[0];
+    char *h = calloc(n, bytes), *spectrum = (char *)t->filter + b % count_filters(t) * n * bytes;
+    mpz_t value;
+    mpz_init(value);
+    for (size_t i = 0; i < n; i++)
+        memcpy(h + i * bytes, &(unsigned){filter_entry(t, b, i)}, sizeof(unsigned));
+    for (size_t k = 0; k < n; k++) {
+        exact_output(value, p, f, h, n, k);
+        export(spectrum + k * bytes, bytes, value);
+    }
+    mpz_clear(value);
+    free(h);
+}
+
 static void make_integers(truth *t, size_t b)
 {
     const cb_problem *p = &t->problem;
     const size_t bytes = cb_element_bytes(p, p->in.type), n = cb_problem_length(p);
-    char *in = (char *)t->in + b * (t->in_bytes / t->batch), *out = (char *)t->out + b * n * bytes;
+    char *in = (char *)t->in + b * (t->in_bytes / t->batch),
+         *out = (char *)t->out + b * (t->out_bytes / t->batch);
     field f;
     make_field(&f, p, p->limbs ? (unsigned)(b % p->limbs) : 0);
     mpz_t value;
@@ -200,8 +312,13 @@ static void make_integers(truth *t, size_t b)
         mpz_mod(value, value, f.q);
         export(in + at, bytes, value);
     }
-    for (size_t k = 0; k < n; k++) {
-        exact_output(value, p, &f, in, k);
+    if (p->convolves)
+        make_exact_filter(t, b, &f);
+    for (size_t k = 0; k < cb_side_length(&p->out); k++) {
+        if (p->convolves)
+            exact_convolution(value, t, b, &f, in, k);
+        else
+            exact_output(value, p, &f, in, cb_side_length(&p->in), k);
         export(out + place(p, &p->out, n, k) * bytes, bytes, value);
     }
     mpz_clears(value, f.q, f.root, f.shift, f.scale, NULL);
@@ -212,8 +329,11 @@ void truth_make(truth *t, const char *text, uint64_t batch)
     const cb_problem *p = &t->problem;
     assert_ok(cb_problem_parse(&t->problem, text, strlen(text)));
     t->batch = batch;
-    t->out_bytes = batch * cb_problem_length(p) * cb_element_bytes(p, p->out.type);
-    t->in_bytes = t->out_bytes / p->n[p->rank - 1] * p->in.length[p->rank - 1];
+    const cb_side filter = cb_filter_side(p);
+    t->in_bytes = batch * cb_side_length(&p->in) * cb_side_bytes(p, &p->in);
+    t->out_bytes = batch * cb_side_length(&p->out) * cb_side_bytes(p, &p->out);
+    t->filter_bytes = count_filters(t) * cb_side_length(&filter) * cb_side_bytes(p, &filter);
+    t->filter = calloc(1, t->filter_bytes);
     t->in = malloc(t->in_bytes);
     t->out = malloc(t->out_bytes);
     t->unrounded = calloc(2 * batch * cb_problem_length(p), sizeof *t->unrounded);
@@ -242,6 +362,7 @@ double truth_error(const truth *t, const void *out)
 void truth_free(truth *t)
 {
     free(t->in);
+    free(t->filter);
     free(t->out);
     free(t->unrounded);
 }

@@ -24,6 +24,7 @@ struct cli_harness {
     cb_device *device;
     cli_inspector inspector;
     array in, out; /* a transform in place runs on a copy of `in` in `out` */
+    array filter;
     cli_memory workspace, signs, moduli, kept;
 
     cb_problem problem;
@@ -52,7 +53,8 @@ void cli_harness_close(cli_harness *h)
 {
     if (!h)
         return;
-    const cli_memory held[] = {h->in.memory, h->out.memory, h->workspace, h->signs, h->moduli, h->kept};
+    const cli_memory held[] = {h->in.memory, h->out.memory, h->filter.memory, h->workspace,
+                               h->signs,     h->moduli,     h->kept};
     for (size_t i = 0; i < CB_COUNT(held); i++)
         cb_free(h->device, held[i].data);
     cli_inspector_close(&h->inspector);
@@ -79,16 +81,20 @@ uint64_t cli_batch_filling(const cb_problem *problem, double mib)
 static size_t copied_bytes(const cli_harness *h)
 {
     const cli_view *in = &h->in.view, *out = &h->out.view;
-    return in->transforms * (in->length * in->bytes + out->length * out->bytes) / 2;
+    const size_t filter = h->problem.filter_each ? h->filter.view.length * h->filter.view.bytes : 0;
+    return in->transforms * (in->length * in->bytes + filter + out->length * out->bytes) / 2;
 }
 
-static cb_status place(cli_harness *h, array *a)
+static cb_status place(cli_harness *h, array *a, size_t least)
 {
+    const cli_view footprint = cli_footprint(&h->problem, a->view);
+    const bool halves = footprint.length > a->view.length; /* the same address holds complex numbers */
+    const size_t alignment = (size_t)a->view.bytes * (halves ? 2 : 1);
     size_t before, after;
-    cli_view_reach(&a->view, &before, &after);
-    before = (before / GUARD_BYTES + 2) * GUARD_BYTES + (h->trial.misaligned ? a->view.bytes : 0);
-    const size_t bytes = before + after + GUARD_BYTES, copied = copied_bytes(h);
-    CB_TRY(cli_reserve(h->device, &a->memory, bytes > copied ? bytes : copied));
+    cli_view_reach(&footprint, &before, &after);
+    before = (before / GUARD_BYTES + 2) * GUARD_BYTES + (h->trial.misaligned ? alignment : 0);
+    const size_t bytes = before + after + GUARD_BYTES;
+    CB_TRY(cli_reserve(h->device, &a->memory, bytes > least ? bytes : least));
     a->view.data = a->memory.data + before;
     a->all = cli_run_of(&a->view, a->memory.data, bytes);
     return CB_OK;
@@ -108,7 +114,7 @@ static uint64_t choose_period(const cli_harness *h)
     static const uint64_t primes[] = {2039, 509, 127, 31, 7, 3};
     const uint64_t limbs = h->problem.limbs ? h->problem.limbs : 1;
     size_t i = 0;
-    while (i + 1 < CB_COUNT(primes) && primes[i] * limbs * h->out.view.length > DISTINCT_POINTS)
+    while (i + 1 < CB_COUNT(primes) && primes[i] * limbs * h->out.view.full_length > DISTINCT_POINTS)
         i++;
     return primes[i] * limbs < h->out.view.transforms ? primes[i] * limbs : h->out.view.transforms;
 }
@@ -137,12 +143,36 @@ static cb_status upload_moduli(cli_harness *h, bool overlapping, cli_job *job)
 
 static cb_status fill_signs(cli_harness *h, const cli_word *moduli)
 {
-    const size_t bytes = h->out.view.length * h->in.view.bytes;
+    const size_t bytes = h->out.view.full_length * h->in.view.bytes;
     CB_TRY(cli_reserve(h->device, &h->signs, bytes));
     const cli_view signs = cli_run_of(&h->in.view, h->signs.data, bytes);
     cli_job job = cli_job_on(&signs, CLI_FILL_SIGNS);
     job.moduli = moduli;
     return cli_inspect(&h->inspector, job, NULL);
+}
+
+/* Any numbers are the spectrum of some filter, and of a real one if they are symmetric. */
+static cb_status fill_filter(cli_harness *h, const cli_job *input)
+{
+    cli_job job = cli_job_on(&h->filter.view, CLI_FILL_RANDOM);
+    job.period = h->period;
+    job.limbs = input->limbs;
+    job.moduli = input->moduli;
+    job.amplitude = 1;
+    job.seed = cli_hash(0);
+    job.hermitian = h->problem.hermitian;
+    CB_TRY(cli_inspect(&h->inspector, cli_job_on(&h->filter.all, CLI_POISON), NULL));
+    return cli_inspect(&h->inspector, job, NULL);
+}
+
+static cb_status digest_input(cli_harness *h, cli_word *digest)
+{
+    cli_tally input, filter = {0};
+    CB_TRY(cli_inspect(&h->inspector, cli_job_on(&h->in.all, CLI_SURVEY), &input));
+    if (h->problem.convolves)
+        CB_TRY(cli_inspect(&h->inspector, cli_job_on(&h->filter.all, CLI_SURVEY), &filter));
+    *digest = input.digest + filter.digest;
+    return CB_OK;
 }
 
 static cb_status fill_input(cli_harness *h)
@@ -159,6 +189,8 @@ static cb_status fill_input(cli_harness *h)
         CB_TRY(upload_moduli(h, overlapping, &job));
     CB_TRY(cli_inspect(&h->inspector, cli_job_on(&h->in.all, CLI_POISON), NULL));
     CB_TRY(cli_inspect(&h->inspector, job, NULL));
+    if (h->problem.convolves)
+        return fill_filter(h, &job);
     return h->problem.signs ? fill_signs(h, job.moduli) : CB_OK;
 }
 
@@ -175,13 +207,13 @@ cb_status cli_harness_load(cli_harness *h, const cb_problem *problem, const cli_
         invent_matrices(&h->problem);
     h->in.view = cli_view_of(problem, &problem->in, trial->batch);
     h->out.view = cli_view_of(problem, &problem->out, trial->batch);
-    CB_TRY(place(h, &h->in));
-    CB_TRY(place(h, &h->out));
+    h->filter.view = cli_filter_view(problem, trial->batch);
+    CB_TRY(place(h, &h->in, copied_bytes(h)));
+    CB_TRY(place(h, &h->out, copied_bytes(h)));
+    if (problem->convolves)
+        CB_TRY(place(h, &h->filter, 0));
     CB_TRY(fill_input(h));
-    cli_tally tally;
-    CB_TRY(cli_inspect(&h->inspector, cli_job_on(&h->in.all, CLI_SURVEY), &tally));
-    h->input_digest = tally.digest;
-    return CB_OK;
+    return digest_input(h, &h->input_digest);
 }
 
 /* ---- Running ---- */
@@ -194,7 +226,8 @@ cb_execution cli_harness_execution(const cli_harness *h)
                           .batch = h->trial.batch,
                           .workspace = h->workspace.data,
                           .signs = h->problem.signs ? h->signs.data : NULL,
-                          .matrices = h->brings_matrices ? h->problem.matrices[0] : NULL};
+                          .matrices = h->brings_matrices ? h->problem.matrices[0] : NULL,
+                          .filter = h->problem.convolves ? h->filter.view.data : NULL};
 }
 
 typedef struct launch {
@@ -242,23 +275,27 @@ static cb_status survey_output(cli_harness *h, cli_tally *elements, cli_word *pa
     cli_tally all;
     CB_TRY(cli_inspect(&h->inspector, job, elements));
     CB_TRY(cli_inspect(&h->inspector, cli_job_on(&h->out.all, CLI_SURVEY), &all));
-    *padding_digest = all.digest - elements->digest;
+    cli_tally covered = *elements;
+    const cli_view footprint = cli_footprint(&h->problem, h->out.view);
+    if (footprint.length > h->out.view.length)
+        CB_TRY(cli_inspect(&h->inspector, cli_job_on(&footprint, CLI_SURVEY), &covered));
+    *padding_digest = all.digest - covered.digest;
     return CB_OK;
 }
 
 /* Runs on poisoned memory, and makes all the checks that need no reference. */
 static cb_status run_watched(cli_harness *h, const cb_plan *plan, cli_verdict *verdict, cli_word *digest)
 {
-    cli_tally output, input;
-    cli_word padding_before, padding_after;
+    cli_tally output;
+    cli_word input, padding_before, padding_after;
     CB_TRY(reset_output(h));
     CB_TRY(poison_workspace(h, plan));
     CB_TRY(survey_output(h, &output, &padding_before));
     CB_TRY(cli_harness_run(h, plan));
     CB_TRY(survey_output(h, &output, &padding_after));
-    CB_TRY(cli_inspect(&h->inspector, cli_job_on(&h->in.all, CLI_SURVEY), &input));
+    CB_TRY(digest_input(h, &input));
     *digest = output.digest;
-    if (input.digest != h->input_digest) {
+    if (input != h->input_digest) {
         cli_reject(verdict, "the input was changed");
         CB_TRY(fill_input(h));
     }
@@ -291,7 +328,8 @@ cb_status cli_harness_verify(cli_harness *h, const cb_plan *plan, cli_verdict *v
                                    .transforms = h->period,
                                    .whole = CLI_WHOLE_POINTS,
                                    .constant = h->trial.values == CLI_EXTREME,
-                                   .bound = bound_of(h, plan)};
+                                   .bound = bound_of(h, plan),
+                                   .filter = &h->filter.view};
     cli_verdict watched = {.passed = true};
     cli_word first, second;
     CB_TRY(run_watched(h, plan, &watched, &first));

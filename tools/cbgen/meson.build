@@ -1,6 +1,7 @@
 cli_sources = files(
   'bench.c',
   'cache.c',
+  'check/chirp.c',
   'check/factors.c',
   'check/inspector.c',
   'check/oracle.c',
@@ -8,6 +9,7 @@ cli_sources = files(
   'check/reference.c',
   'check/residues.c',
   'check/ring.c',
+  'check/spectrum.c',
   'counters.c',
   'counters_summary.c',
   'convert.c',

@@ -80,7 +80,7 @@ static cb_status add_axes(cli_reference *reference, const cb_problem *problem, u
 
 static bool divides_by_length(const cb_problem *problem)
 {
-    return problem->norm == (problem->inverse ? CB_NORM_BACKWARD : CB_NORM_FORWARD);
+    return problem->norm == (problem->inverse || problem->convolves ? CB_NORM_BACKWARD : CB_NORM_FORWARD);
 }
 
 static long double real_scale(const cb_problem *problem)
@@ -109,15 +109,13 @@ cb_status cli_reference_make(cli_reference *reference, const cb_problem *problem
 double cli_growth(const cb_problem *problem)
 {
     const uint64_t length = cb_problem_length(problem);
-    const long double scale = fabsl(real_scale(problem));
-    if (problem->op == CB_FFT || problem->op == CB_WHT)
-        return (double)log2l(scale * sqrtl((long double)length));
-    long double growth = log2l(scale), m[4];
-    for (unsigned stage = 0; length >> stage > 1; stage++) {
+    const bool orthogonal = problem->op == CB_FFT || problem->op == CB_WHT;
+    long double growth = orthogonal ? log2l((long double)length) / 2 : 0, m[4];
+    for (unsigned stage = 0; !orthogonal && length >> stage > 1; stage++) {
         stage_matrix(problem, stage, m);
         growth += log2l((m[0] * m[0] + m[1] * m[1] + m[2] * m[2] + m[3] * m[3]) / 2) / 2;
     }
-    return (double)growth;
+    return (double)(log2l(fabsl(real_scale(problem))) + growth * (problem->convolves ? 2 : 1));
 }
 
 cli_power cli_power_step(const cli_factor *factor, cli_power a, cli_power b, int64_t times)

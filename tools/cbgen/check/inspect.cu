@@ -75,7 +75,7 @@ __device__ inline double part_of(const cli_view &view, const Element &element, u
     return cli_decode(view.format, part ? element.word[0] >> 4 * view.bytes : element.word[0]);
 }
 
-__device__ inline Element make_real(const cli_job &job, cli_word key)
+__device__ inline Element make_real(const cli_job &job, cli_word key, double turn)
 {
     if (job.task == CLI_FILL_EXTREME)
         return from_parts(job.view, 1, 1);
@@ -83,7 +83,7 @@ __device__ inline Element make_real(const cli_job &job, cli_word key)
         return from_parts(job.view, cli_is_negative(key) ? -1 : 1, 0);
     const double unit = job.amplitude / 9223372036854775808.0;
     return from_parts(job.view, unit * (double)(long long)cli_hash(2 * key),
-                      unit * (double)(long long)cli_hash(2 * key + 1));
+                      turn * unit * (double)(long long)cli_hash(2 * key + 1));
 }
 
 __device__ inline Element make_integer(const cli_job &job, cli_word key, cli_word transform)
@@ -106,6 +106,19 @@ __device__ inline Element make_integer(const cli_job &job, cli_word key, cli_wor
     if (job.task == CLI_FILL_UNREDUCED && cli_is_negative(key))
         element.word[0] = top.word[0] + 1 + element.word[0] % ~top.word[0];
     return element;
+}
+
+// The position of the opposite frequency, or the view's length if that is not stored.
+__device__ inline cli_word mirror_of(const cli_view &view, cli_word position)
+{
+    cli_word mirror = 0, weight = 1;
+    for (int i = 2; i >= 0; weight *= view.n[i--]) {
+        const cli_word digit = take_digit(position, view.n[i]), opposite = digit ? view.full_n[i] - digit : 0;
+        if (opposite >= view.n[i])
+            return view.length;
+        mirror += opposite * weight;
+    }
+    return mirror;
 }
 
 __device__ inline void gather(const cli_job &job, cli_word index)
@@ -169,10 +182,13 @@ __device__ inline void visit(const cli_job &job, cli_word index, cli_tally &tall
         if (view.format <= CLI_BF16)
             measure(view, element, wanted, tally);
     } else {
-        // Transforms that share elements must agree on their values.
-        const cli_word key = job.period ? twin * view.length + position : (cli_word)offset;
+        // Transforms that share elements must agree on their values, and mirror images are conjugates.
+        const cli_word mirror = job.hermitian ? mirror_of(view, position) : view.length;
+        const cli_word first = mirror < position ? mirror : position;
+        const cli_word key = job.seed + (job.period ? twin * view.length + first : (cli_word)offset);
+        const double turn = (position < mirror) - (mirror < position);
         store(view, view.data, offset,
-              view.format <= CLI_BF16 ? make_real(job, key) : make_integer(job, key, transform));
+              view.format <= CLI_BF16 ? make_real(job, key, turn) : make_integer(job, key, transform));
     }
 }
 

@@ -60,6 +60,8 @@ typedef struct cli_job {
     cli_word limb, limbs;   /* a gather takes transforms limb, limb + limbs, ... */
     const cli_word *moduli; /* four words for each limb; null for none */
     double amplitude;
+    cli_word seed;
+    unsigned hermitian; /* a fill makes the spectrum of real data */
     cli_slabs slabs;
     char *other;
     cli_tally *tallies; /* one for each block */

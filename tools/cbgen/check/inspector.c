@@ -108,6 +108,28 @@ cli_view cli_view_of(const cb_problem *problem, const cb_side *side, uint64_t ba
     return view;
 }
 
+cli_view cli_filter_view(const cb_problem *problem, uint64_t batch)
+{
+    const cb_side side = cb_filter_side(problem);
+    cli_view view = cli_view_of(problem, &side, batch);
+    if (!problem->filter_each)
+        view.transforms = problem->limbs ? problem->limbs : 1;
+    view.batch[0] = view.transforms;
+    view.batch[1] = view.batch[2] = 1;
+    return view;
+}
+
+cli_view cli_footprint(const cb_problem *problem, cli_view view)
+{
+    if (problem->in_place && problem->in.real != problem->out.real && view.parts == 1) {
+        cli_word *row = &view.n[problem->rank - 1];
+        view.length /= *row;
+        *row = *row / 2 * 2 + 2;
+        view.length *= *row;
+    }
+    return view;
+}
+
 cli_view cli_run_of(const cli_view *like, char *data, size_t bytes)
 {
     const cli_word length = bytes / like->bytes;

@@ -3,6 +3,7 @@
 #include "error.h"
 #include "parallel.h"
 #include "projection.h"
+#include "spectrum.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -10,7 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { GATHER_BYTES = 64 << 20, ROW_VALUES = 512, LARGEST_CODELET = 32 };
+enum { GATHER_BYTES = 64 << 20, ROW_VALUES = 512, LARGEST_CODELET = 61 };
 
 /* Slabs that have reached the host, on their way into `sums`. */
 typedef struct folding {
@@ -61,11 +62,10 @@ double cli_accuracy_bound(const cb_problem *problem, unsigned passes)
                             : problem->in.type == CB_F64 ? 0x1p-53
                                                          : 0x1p-24;
     double bound = 2 * rounding * sqrt(fmax(log2((double)length), 1));
-    uint64_t largest_prime = length;
-    while (cli_least_prime_factor(largest_prime) < largest_prime)
-        largest_prime /= cli_least_prime_factor(largest_prime);
-    if (problem->op == CB_FFT && largest_prime > LARGEST_CODELET)
+    if (problem->convolves || (problem->op == CB_FFT && cli_largest_prime_factor(length) > LARGEST_CODELET)) {
         bound *= 2;
+        passes = 2 * passes - 1; /* there and back */
+    }
     const double last = storage_rounding(problem->out.type);
     return bound + last + (passes - 1) * fmax(last, storage_rounding(problem->in.type));
 }
@@ -108,10 +108,12 @@ static cb_status fold_row(void *context, size_t row)
 static cb_status fold_side(consultation *c, bool output, void **sums)
 {
     const cb_problem *problem = c->question->problem;
-    folding f = {.ring = &c->projection.reference.ring,
+    cli_ring ring = c->projection.reference.ring;
+    folding f = {.ring = &ring,
                  .fold = output ? &c->projection.out : &c->projection.in,
                  .view = output ? c->question->out : c->question->in,
                  .signs = problem->signs && output == problem->inverse};
+    ring.parts = f.view->parts;
     cli_job job = cli_job_on(f.view, CLI_GATHER);
     job.slabs = f.fold->slabs;
     job.limb = c->limb;
@@ -141,6 +143,23 @@ static void print_value(cb_buffer *text, const cli_ring *ring, cli_scalar value)
         cb_print(text, "%.9Lg", value.re);
 }
 
+static cli_scalar wanted_at(const consultation *c, const void *wanted, size_t index)
+{
+    cli_scalar value = c->projection.reference.ring.value(wanted, index);
+    if (c->question->problem->out.real)
+        value.im = 0;
+    return value;
+}
+
+/* `index` counts the points of whole transforms. */
+static bool is_stored(const cli_view *view, uint64_t index)
+{
+    for (unsigned i = CB_MAX_RANK; view->length < view->full_length && i-- > 0; index /= view->full_n[i])
+        if (view->n[i] < view->full_n[i] && index % view->full_n[i] >= view->n[i])
+            return false;
+    return true;
+}
+
 static void reject_value(consultation *c, size_t index, const void *got, const void *wanted)
 {
     const cli_ring *ring = &c->projection.reference.ring;
@@ -153,7 +172,7 @@ static void reject_value(consultation *c, size_t index, const void *got, const v
              c->limb + source / length * c->limbs);
     print_value(&text, ring, ring->value(got, index));
     cb_print(&text, ", not ");
-    print_value(&text, ring, ring->value(wanted, index));
+    print_value(&text, ring, wanted_at(c, wanted, index));
     cli_reject(c->verdict, "%s", text.failed ? "an output is wrong" : text.data);
     cb_buffer_free(&text);
 }
@@ -161,11 +180,15 @@ static void reject_value(consultation *c, size_t index, const void *got, const v
 static void compare(consultation *c, const void *got, const void *wanted)
 {
     const cli_ring *ring = &c->projection.reference.ring;
-    long double squared_error = 0, energy = 0, worst = 0;
+    long double squared_error = 0, energy = 0, whole_energy = 0, worst = 0;
+    const cli_view *out = c->question->out;
     const size_t size = c->projection.out.slabs.size;
     size_t worst_index = size; /* none */
     for (size_t i = 0; i < size; i++) {
-        const cli_scalar a = ring->value(got, i), b = ring->value(wanted, i);
+        const cli_scalar a = ring->value(got, i), b = wanted_at(c, wanted, i);
+        whole_energy += b.re * b.re + b.im * b.im;
+        if (!is_stored(out, i))
+            continue;
         long double error = (a.re - b.re) * (a.re - b.re) + (a.im - b.im) * (a.im - b.im);
         if (isnan(error) || (ring->exact && cb_u256_compare(a.residue, b.residue)))
             error = INFINITY;
@@ -178,6 +201,8 @@ static void compare(consultation *c, const void *got, const void *wanted)
         squared_error += error;
         energy += b.re * b.re + b.im * b.im;
     }
+    /* The few outputs that a crop keeps may be small by chance, while their errors are not. */
+    energy = fmaxl(energy, whole_energy * (long double)out->length / (long double)out->full_length);
     double error = (double)worst;
     if (worst > 0 && !isinf(worst))
         error = (double)sqrtl(squared_error / energy) / c->question->bound;
@@ -186,22 +211,47 @@ static void compare(consultation *c, const void *got, const void *wanted)
         reject_value(c, worst_index, got, wanted);
 }
 
+static bool has_projections(const cb_problem *problem)
+{
+    return !problem->hermitian && !problem->convolves && !cb_side_is_short(problem, &problem->out);
+}
+
+static uint64_t stored_of_longest_axis(const cli_view *view)
+{
+    unsigned longest = 0;
+    for (unsigned i = 1; i < CB_MAX_RANK; i++)
+        longest = view->full_n[i] > view->full_n[longest] ? i : longest;
+    return view->n[longest];
+}
+
+static cb_status transform(consultation *c, void **values)
+{
+    const cb_problem *problem = c->question->problem;
+    const size_t size = c->projection.in.slabs.size;
+    const bool from_spectrum = problem->hermitian && problem->inverse;
+    if (!from_spectrum)
+        CB_TRY(cli_reference_apply(&c->projection.reference, values, size));
+    if (from_spectrum || problem->convolves)
+        CB_TRY(cli_leave_spectrum(c->inspector, c->question, c->limb, values, size));
+    return CB_OK;
+}
+
 static cb_status check_projection(consultation *c, bool from_output)
 {
     const cli_question *question = c->question;
     cli_projecting how = {.transforms = (question->transforms - c->limb + c->limbs - 1) / c->limbs,
-                          .whole = question->whole,
+                          .whole = has_projections(question->problem) ? question->whole : UINT64_MAX,
                           .residue = question->constant ? 0 : cli_hash(question->out->full_length) | 1,
                           .from_output = from_output};
     if (from_output) /* a class of inputs that are all zero would leave nothing to compare with */
-        how.residue %= question->problem->in.length[question->problem->rank - 1];
+        how.residue %= stored_of_longest_axis(question->in);
     CB_TRY(cli_reference_make(&c->projection.reference, question->problem, c->limb));
     void *wanted = NULL, *got = NULL;
     cb_status status = cli_project(&c->projection, &how);
     if (status == CB_OK)
         status = fold_side(c, false, &wanted);
     if (status == CB_OK)
-        status = cli_reference_apply(&c->projection.reference, &wanted, c->projection.in.slabs.size);
+        status = transform(c, &wanted);
     if (status == CB_OK)
         status = fold_side(c, true, &got);
     if (status == CB_OK)

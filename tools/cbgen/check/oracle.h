@@ -5,16 +5,17 @@
 #include "harness.h"
 #include "inspector.h"
 
-/* Longer transforms are checked through projections. */
+/* Longer transforms are checked through projections, unless they are real, cropped or convolutions. */
 enum { CLI_WHOLE_POINTS = 1 << 18 };
 
 typedef struct cli_question {
     const cb_problem *problem;
     const cli_view *in, *out;
-    uint64_t transforms; /* the first so many are checked */
-    uint64_t whole;      /* CLI_WHOLE_POINTS, or less to test the projections */
-    bool constant;       /* the input is, so most residue classes of the output are zero */
-    double bound;        /* on the relative L2 error */
+    uint64_t transforms;    /* the first so many are checked */
+    uint64_t whole;         /* CLI_WHOLE_POINTS, or less to test the projections */
+    bool constant;          /* the input is, so most residue classes of the output are zero */
+    double bound;           /* on the relative L2 error */
+    const cli_view *filter; /* of a convolution */
 } cli_question;
 
 cb_status cli_consult(cli_inspector *inspector, const cli_question *question, cli_verdict *verdict);

@@ -2,13 +2,14 @@
  * of scaled rows of the input. */
 #include "reference.h"
 
+#include "chirp.h"
 #include "error.h"
 #include "parallel.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { JOB_VALUES = 1 << 14, JOB_POWERS = 1 << 11, RUN_POWERS = 64 };
+enum { JOB_VALUES = 1 << 14, JOB_POWERS = 1 << 11, RUN_POWERS = 64, LARGEST_RADIX = 150 };
 
 /* to[outer][t][i][inner] = the sum over j of coefficient(t, i, j) * from[outer][j][t][inner],
  * where i and j are below `radix`, and t below `rest`. */
@@ -28,6 +29,48 @@ uint64_t cli_least_prime_factor(uint64_t n)
         if (n % p == 0)
             return p;
     return n;
+}
+
+uint64_t cli_largest_prime_factor(uint64_t n)
+{
+    while (cli_least_prime_factor(n) < n)
+        n /= cli_least_prime_factor(n);
+    return n;
+}
+
+typedef struct weighed {
+    const cli_ring *ring;
+    const cli_weighing *how;
+    const char *from;
+    char *to;
+    uint64_t rows; /* that both sides have */
+} weighed;
+
+static cb_status weigh_part(void *context, size_t part)
+{
+    const weighed *w = context;
+    const cli_weighing *how = w->how;
+    const size_t bytes = how->inner * w->ring->bytes, start = part * JOB_POWERS;
+    for (size_t row = start; row < start + JOB_POWERS && row < w->rows; row++) {
+        const cli_scalar weight = how->weight(how->context, row);
+        for (size_t i = 0; i < how->outer; i++)
+            w->ring->add_scaled(w->ring, w->to + (i * how->to + row) * bytes, &weight,
+                                w->from + (i * how->from + row) * bytes, how->inner);
+    }
+    return CB_OK;
+}
+
+cb_status cli_weigh(const cli_ring *ring, const cli_weighing *weighing, void **values)
+{
+    weighed w = {ring, weighing, *values,
+                 calloc(weighing->outer * weighing->to * weighing->inner, ring->bytes),
+                 weighing->from < weighing->to ? weighing->from : weighing->to};
+    if (!w.to)
+        return cb_out_of_memory();
+    cb_parallel((w.rows + JOB_POWERS - 1) / JOB_POWERS, weigh_part, &w);
+    free(*values);
+    *values = w.to;
+    return CB_OK;
 }
 
 static const cli_scalar *coefficient(const sweep *s, uint64_t t, uint64_t i, uint64_t j)
@@ -98,15 +141,29 @@ static void twist(sweep *s, cli_power by, uint64_t inner)
     run_sweep(s, 1, s->factor->n, inner);
 }
 
-static void apply_fourier(sweep *s, uint64_t inner)
+static void apply_radices(sweep *s, uint64_t inner)
 {
-    twist(s, s->factor->before, inner);
     tabulate(s, s->factor->step);
     for (uint64_t left = s->factor->n; left > 1; left = s->rest) {
         const uint64_t radix = left % 4 ? cli_least_prime_factor(left) : 4;
         run_sweep(s, radix, left / radix, inner * (s->factor->n / left));
     }
-    twist(s, s->factor->after, inner);
+}
+
+static cb_status apply_fourier(sweep *s, uint64_t inner)
+{
+    cb_status status = CB_OK;
+    twist(s, s->factor->before, inner);
+    if (s->ring->exact || cli_largest_prime_factor(s->factor->n) <= LARGEST_RADIX) {
+        apply_radices(s, inner);
+    } else {
+        void *values = s->from;
+        status = cli_chirp_apply(s->ring, s->factor, inner, &values, s->size);
+        s->from = values;
+    }
+    if (status == CB_OK)
+        twist(s, s->factor->after, inner);
+    return status;
 }
 
 static cb_status apply_factor(const cli_reference *reference, sweep *s, uint64_t inner)
@@ -117,15 +174,16 @@ static cb_status apply_factor(const cli_reference *reference, sweep *s, uint64_t
     s->table = malloc((s->factor->kind == CLI_FOURIER ? n : n * n) * sizeof *s->table);
     if (!s->table)
         return cb_out_of_memory();
+    cb_status status = CB_OK;
     if (s->factor->kind == CLI_FOURIER) {
-        apply_fourier(s, inner);
+        status = apply_fourier(s, inner);
     } else {
         for (uint64_t i = 0; i < n * n; i++)
             s->table[i] = cli_factor_entry(reference, s->factor, i / n, i % n);
         run_sweep(s, n, 1, inner);
     }
     free(s->table);
-    return CB_OK;
+    return status;
 }
 
 cb_status cli_reference_apply(const cli_reference *reference, void **values, size_t size)

@@ -33,7 +33,8 @@ typedef struct cli_reference {
     cli_scalar scale;
 } cli_reference;
 
-/* A problem on natural order, apart from its signs. A `matrix` problem must have its matrices. */
+/* A problem on natural order, apart from its signs. A `matrix` problem must have its matrices. An rfft has
+ * the factors of its FFT, and a convolution those of its forward transform, with the scale of the whole. */
 cb_status cli_reference_make(cli_reference *reference, const cb_problem *problem, unsigned limb);
 /* log2 of how much a floating-point transform grows random input. */
 double cli_growth(const cb_problem *problem);
@@ -49,6 +50,17 @@ cli_scalar cli_factor_entry(const cli_reference *reference, const cli_factor *fa
  * which is from malloc. */
 cb_status cli_reference_apply(const cli_reference *reference, void **values, size_t size);
 
+/* Values [outer][from][inner] become [outer][to][inner]: each row times its weight, and new rows zero. */
+typedef struct cli_weighing {
+    uint64_t outer, from, to, inner;
+    cli_scalar (*weight)(const void *context, uint64_t row);
+    const void *context;
+} cli_weighing;
+
+/* Replaces *values, which is from malloc. */
+cb_status cli_weigh(const cli_ring *ring, const cli_weighing *weighing, void **values);
+
 uint64_t cli_least_prime_factor(uint64_t n);
+uint64_t cli_largest_prime_factor(uint64_t n);
 
 #endif
