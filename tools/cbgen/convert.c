@@ -24,6 +24,11 @@ static bool ends_in(const cli_array *file, uint64_t length)
     return file->rank > 1 && file->shape[file->rank - 1] == length;
 }
 
+static bool is_complex(const cb_problem *problem, const cb_side *side)
+{
+    return problem->op == CB_FFT && !side->real;
+}
+
 static cb_type float_type(cli_dtype dtype)
 {
     const unsigned bytes = dtype.bytes / (dtype.kind == 'c' ? 2 : 1);
@@ -38,7 +43,9 @@ cb_type cli_implied_type(const cb_problem *problem, const cli_array *file)
     if (problem->limbs)
         return cb_default_type(problem) == CB_U32 && dtype.bytes == 8 ? CB_U64 : cb_default_type(problem);
     if (!is_integer(dtype))
-        return problem->op == CB_FFT && dtype.bytes == 2 && !ends_in(file, 2) ? CB_F32 : float_type(dtype);
+        return problem->op == CB_FFT && dtype.bytes == 2 && cli_parts_axis(problem, CB_F16, file) == 1
+                   ? CB_F32
+                   : float_type(dtype);
     if (problem->op == CB_FFT || problem->op == CB_MATRIX)
         return CB_F64;
     if (dtype.bytes == 8)
@@ -46,12 +53,21 @@ cb_type cli_implied_type(const cb_problem *problem, const cli_array *file)
     return dtype.kind == 'u' && dtype.bytes == 4 ? CB_U32 : CB_I32;
 }
 
-unsigned cli_parts_axis(cb_operator op, cb_type type, const cli_array *file)
+unsigned cli_parts_axis(const cb_problem *problem, cb_type type, const cli_array *file)
 {
     if (type == CB_U256)
         return 4;
     const bool half = holds_bf16(file->dtype, type) || (file->dtype.kind == 'f' && file->dtype.bytes == 2);
-    return op == CB_FFT && half && ends_in(file, 2) ? 2 : 1;
+    return is_complex(problem, &problem->in) && half && ends_in(file, 2) ? 2 : 1;
+}
+
+cb_status cli_check_parts(unsigned parts, const cli_array *file)
+{
+    if (parts == 4 && (!ends_in(file, 4) || file->dtype.bytes != 8))
+        return cb_refuse(
+            "a u256 is a last axis of four uint64, but the file has the shape %s and the dtype %c%u",
+            cli_array_shape(file).text, file->dtype.kind, file->dtype.bytes);
+    return CB_OK;
 }
 
 /* A long double holds every 64-bit integer, so one path serves all dtypes. */
@@ -105,8 +121,8 @@ static bool encode(long double value, cb_type type, bool wraps, uint64_t *word)
 static cb_status check_kind(const cb_problem *problem, const cli_array *file)
 {
     const cb_type type = problem->in.type;
-    if (file->dtype.kind == 'c' && problem->op != CB_FFT)
-        return cb_refuse("%s takes real data, but the file is complex", cb_operator_name(problem->op));
+    if (file->dtype.kind == 'c' && !is_complex(problem, &problem->in))
+        return cb_refuse("%s takes real data, but the file is complex", cb_transform_name(problem));
     if (!is_integer(file->dtype) && !cb_type_is_float(type))
         return cb_refuse("%s needs integers, but the file holds floating-point numbers", cb_type_name(type));
     return CB_OK;
@@ -118,7 +134,7 @@ cb_status cli_convert_input(const cb_problem *problem, const cli_array *file, cb
     const cb_type type = problem->in.type;
     const bool complex_file = file->dtype.kind == 'c';
     const bool gains_zeros =
-        problem->op == CB_FFT && !complex_file && cli_parts_axis(CB_FFT, type, file) == 1;
+        is_complex(problem, &problem->in) && !complex_file && cli_parts_axis(problem, type, file) == 1;
     const size_t count = cli_array_size(file) * (complex_file ? 2 : 1);
     const size_t bytes =
         type == CB_U256 ? 8 : cb_element_bytes(problem, type) / (problem->op == CB_FFT ? 2 : 1);
@@ -168,6 +184,25 @@ cb_status cli_convert_reals(const cli_array *file, cb_buffer *reals)
     return cb_buffer_status(reals);
 }
 
+cb_status cli_resize(cb_buffer *elements, size_t element_bytes, const uint64_t *from, const uint64_t *to)
+{
+    if (!memcmp(from, to, CB_MAX_RANK * sizeof *from))
+        return CB_OK;
+    const size_t size = to[0] * to[1] * to[2], count = elements->size / element_bytes;
+    cb_buffer resized = {0};
+    char *data = cb_buffer_extend(&resized, count / (from[0] * from[1] * from[2]) * size * element_bytes);
+    CB_TRY(cb_buffer_status(&resized));
+    for (size_t i = 0; i < count; i++) {
+        const size_t x = i % from[2], y = i / from[2] % from[1], plane = i / from[2] / from[1];
+        const size_t z = plane % from[0], at = plane / from[0] * size + (z * to[1] + y) * to[2] + x;
+        if (x < to[2] && y < to[1] && z < to[0])
+            memcpy(data + at * element_bytes, elements->data + i * element_bytes, element_bytes);
+    }
+    cb_buffer_free(elements);
+    *elements = resized;
+    return CB_OK;
+}
+
 static cb_status widen_bf16(cb_buffer *data)
 {
     const size_t count = data->size / 2;
@@ -187,9 +222,9 @@ cb_status cli_convert_output(const cb_problem *problem, cli_dtype input, cli_arr
         CB_TRY(widen_bf16(&output->data));
         type = CB_F32;
     }
-    const unsigned bytes = cb_element_bytes(problem, type);
+    const unsigned bytes = cb_side_bytes(problem, &(cb_side){.type = type, .real = problem->out.real});
     if (type == CB_F32 || type == CB_F64) {
-        output->dtype = (cli_dtype){problem->op == CB_FFT ? 'c' : 'f', bytes};
+        output->dtype = (cli_dtype){is_complex(problem, &problem->out) ? 'c' : 'f', bytes};
     } else if (cb_type_is_float(type)) {
         output->dtype = type == CB_F16 ? (cli_dtype){'f', 2} : input;
     } else {

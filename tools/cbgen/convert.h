@@ -5,10 +5,12 @@
 #include "npy.h"
 #include "problem.h"
 
-/* The type that a file implies for a problem, of which only the operator and the moduli are read. */
+/* The type that a file implies for a problem, of which only the operator, the moduli and in.real are read. */
 cb_type cli_implied_type(const cb_problem *problem, const cli_array *file);
 /* The length of the file's last axis if that holds the parts of one element of `type`, else one. */
-unsigned cli_parts_axis(cb_operator op, cb_type type, const cli_array *file);
+unsigned cli_parts_axis(const cb_problem *problem, cb_type type, const cli_array *file);
+/* Refuses a file that lacks the axis which so many parts need. */
+cb_status cli_check_parts(unsigned parts, const cli_array *file);
 
 /* Appends the file's values as the problem's input type. Refuses one that the type cannot hold. */
 cb_status cli_convert_input(const cb_problem *problem, const cli_array *file, cb_buffer *elements);
@@ -16,6 +18,8 @@ cb_status cli_convert_input(const cb_problem *problem, const cli_array *file, cb
 cb_status cli_convert_signs(const cb_problem *problem, const cli_array *file, cb_buffer *elements);
 /* Appends real numbers as doubles. */
 cb_status cli_convert_reals(const cli_array *file, cb_buffer *reals);
+/* Pads dense transforms with zeros, or crops them, from three lengths to three others. */
+cb_status cli_resize(cb_buffer *elements, size_t element_bytes, const uint64_t *from, const uint64_t *to);
 /* Gives an array of the problem's output elements its dtype, which follows the input file's habits. */
 cb_status cli_convert_output(const cb_problem *problem, cli_dtype input, cli_array *output);
 

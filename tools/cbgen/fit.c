@@ -10,6 +10,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Parses only what decides the kind of the input's elements. */
+static bool parse_kind(cb_problem *known, cb_span head, const cb_span *values, bool *failed)
+{
+    static const cb_key keys[] = {CB_KEY_MODULUS, CB_KEY_VIA, CB_KEY_DIR};
+    cb_buffer text = {0};
+    cb_print(&text, "%.*s n=1", CB_SPAN(head));
+    for (size_t i = 0; i < CB_COUNT(keys); i++) {
+        if (values[keys[i]].data)
+            cb_print(&text, " %s=", cb_key_names[keys[i]]);
+        cb_buffer_append(&text, values[keys[i]].data, values[keys[i]].size);
+    }
+    const bool understood = cb_problem_parse(known, text.data, text.size) == CB_OK;
+    *failed |= text.failed;
+    cb_buffer_free(&text);
+    return understood;
+}
+
 /* The words that the file adds to a problem line. What is wrong with the line is left to the parser, which
  * knows where it stands. */
 static void add_missing_words(cb_buffer *text, cb_span line, const cli_array *file, bool signs)
@@ -18,24 +35,19 @@ static void add_missing_words(cb_buffer *text, cb_span line, const cli_array *fi
     cb_span values[CB_KEY_COUNT];
     if (cb_take_values(line, cb_key_names, CB_KEY_COUNT, values) != CB_OK)
         return;
-    const cb_span moduli = values[CB_KEY_MODULUS],
-                  type_text = values[cb_side_key(values, CB_KEY_TYPE, false)];
-    cb_buffer outline = {0};
+    const cb_span type_text = values[cb_side_key(values, CB_KEY_TYPE, false)];
     cb_problem known;
-    cb_print(&outline, "%.*s n=1%s", CB_SPAN(head), moduli.data ? " modulus=" : "");
-    cb_buffer_append(&outline, moduli.data, moduli.size);
-    const bool understood = cb_problem_parse(&known, outline.data, outline.size) == CB_OK;
-    text->failed |= outline.failed;
-    cb_buffer_free(&outline);
-
+    const bool understood = parse_kind(&known, head, values, &text->failed);
     unsigned type = understood ? cli_implied_type(&known, file) : CB_F32;
     if (type_text.data)
         cb_parse_choice("type", type_text, cb_type_names, CB_I32 + 1, &type);
     else
         cb_print(text, " %stype=%s", values[CB_KEY_OTYPE].data ? "i" : "", cb_type_name((cb_type)type));
-    const bool has_parts = understood && file->rank > 1 && cli_parts_axis(known.op, (cb_type)type, file) > 1;
+    const bool has_parts = understood && file->rank > 1 && cli_parts_axis(&known, (cb_type)type, file) > 1;
+    const uint64_t length = file->shape[file->rank - 1 - has_parts];
+    const bool halved = understood && known.hermitian && !known.in.real && length; /* NumPy takes n as even */
     if (!values[CB_KEY_N].data)
-        cb_print(text, " n=%" PRIu64, file->shape[file->rank - 1 - has_parts]);
+        cb_print(text, " n=%" PRIu64, halved ? 2 * (length - 1) : length);
     if (signs && !values[CB_KEY_SIGNS].data)
         cb_print(text, " signs=yes");
 }
@@ -74,14 +86,16 @@ static cb_status fit_dense(cli_fitted *fitted)
     for (unsigned i = 0; i < problem->rank; i++)
         if (last[i] != in.n[i])
             return cb_refuse("%s says %llu, but the file's shape %s has %" PRIu64 " there",
-                             in.n[i] == problem->n[i] ? "n" : "ilen", in.n[i], cli_array_shape(array).text,
-                             last[i]);
+                             in.n[i] == problem->n[i]                ? "n"
+                             : problem->out.real && problem->inverse ? "n/2+1"
+                                                                     : "ilen",
+                             in.n[i], cli_array_shape(array).text, last[i]);
     const uint64_t transforms = cli_array_size(array) / in.length;
     if (problem->batch[0] && transforms != cb_problem_transforms(problem))
         return cb_refuse("batch says %" PRIu64 " transforms, but the file's shape %s holds %" PRIu64,
                          cb_problem_transforms(problem), cli_array_shape(array).text, transforms);
     fitted->batch = transforms / in.transforms;
-    last[problem->rank - 1] = problem->n[problem->rank - 1];
+    memcpy(last, problem->out.length, problem->rank * sizeof *last);
     return CB_OK;
 }
 
@@ -124,7 +138,7 @@ static cb_status fit_strided(cli_fitted *fitted)
     if (cb_problem_access(problem, &problem->out).dense) {
         array->rank = problem->batch_rank + problem->rank;
         memcpy(array->shape, problem->batch, sizeof problem->batch);
-        memcpy(array->shape + problem->batch_rank, problem->n, sizeof problem->n);
+        memcpy(array->shape + problem->batch_rank, problem->out.length, sizeof problem->out.length);
         array->shape[0] = fitted->batch;
     }
     return CB_OK;
@@ -136,17 +150,14 @@ cb_status cli_fit(cli_fitted *fitted, const char *problem_argument, const cli_ar
     if (!file->rank)
         return cb_refuse("the file holds one number, and no axis to transform");
     CB_TRY(complete_text(problem_argument, file, signs, &fitted->request));
-    const unsigned parts = cli_parts_axis(problem->op, problem->in.type, file);
-    if (parts == 4 && (file->rank < 2 || file->shape[file->rank - 1] != 4 || file->dtype.bytes != 8))
-        return cb_refuse(
-            "a u256 is a last axis of four uint64, but the file has the shape %s and the dtype %c%u",
-            cli_array_shape(file).text, file->dtype.kind, file->dtype.bytes);
+    const unsigned parts = cli_parts_axis(problem, problem->in.type, file);
+    CB_TRY(cli_check_parts(parts, file));
     fitted->output = *file;
     fitted->output.data = (cb_buffer){0};
     fitted->output.rank -= parts > 1;
-    const bool dense =
-        cb_problem_access(problem, &problem->in).dense && cb_problem_access(problem, &problem->out).dense;
-    CB_TRY(dense ? fit_dense(fitted) : fit_strided(fitted));
+    fitted->dense =
+        cb_has_default_layout(problem, &problem->in) && cb_has_default_layout(problem, &problem->out);
+    CB_TRY(fitted->dense ? fit_dense(fitted) : fit_strided(fitted));
     problem->batch[0] = fitted->batch;
     return CB_OK;
 }

@@ -8,6 +8,7 @@
 typedef struct cli_fitted {
     cb_descriptor request;
     uint64_t batch;   /* zero for an empty file */
+    bool dense;       /* the files hold whole transforms, with no gaps or padding */
     cli_array output; /* only its shape, in elements */
 } cli_fitted;
 

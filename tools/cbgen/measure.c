@@ -21,7 +21,8 @@ double cli_operations(const cb_problem *problem)
     static const double each_stage[] = {
         [CB_FFT] = 5, [CB_NTT] = 1.5, [CB_WHT] = 1, [CB_ZETA] = 0.5, [CB_MATRIX] = 3};
     const double length = (double)cb_problem_length(problem);
-    return each_stage[problem->op] * length * (log2(length) - problem->skipped_stages);
+    const double transforms = (problem->convolves ? 2.0 : 1.0) / (problem->hermitian ? 2 : 1);
+    return transforms * each_stage[problem->op] * length * (log2(length) - problem->skipped_stages);
 }
 
 static cb_status unless_absent(cb_status status)

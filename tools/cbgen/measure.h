@@ -17,7 +17,8 @@ typedef struct cli_latency {
 
 cb_status cli_measure_throughput(const cli_turn *turn, cli_throughput *times);
 cb_status cli_measure_latency(const cli_turn *turn, cli_latency *times);
-/* The customary count for one transform: 5 N log2 N for an FFT, else its additions and multiplications. */
+/* The customary count for one transform: 5 N log2 N for an FFT, else its additions and multiplications.
+ * Real data halves it, and a convolution doubles it. */
 double cli_operations(const cb_problem *problem);
 
 #endif

@@ -18,6 +18,7 @@ cli_sources = files(
   'emit_text.c',
   'explain.c',
   'files.c',
+  'filter.c',
   'fit.c',
   'harness.c',
   'list.c',

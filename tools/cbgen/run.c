@@ -3,18 +3,19 @@
 #include "convert.h"
 #include "error.h"
 #include "files.h"
-#include "fit.h"
+#include "filter.h"
 #include "problem_keys.h"
 #include "progress.h"
 #include "session.h"
 
-enum { SIGNS, MATRICES, DEVICE, PACK };
+enum { FILTER, SIGNS, MATRICES, DEVICE, PACK };
 enum { PROBLEM, INPUT, OUTPUT };
 
 typedef struct job {
     cli_array file;
     cli_fitted fitted;
     cb_buffer input, signs, matrices;
+    cli_filter filter;
     cli_session session;
     cb_plan *plan;
     cli_memory device_in, device_out, device_signs;
@@ -24,6 +25,20 @@ static cb_status about(const char *path, cb_status status)
 {
     if (status != CB_OK)
         cb_prefix_error("%s", path);
+    return status;
+}
+
+static cb_status read_filter(job *j, const char *path)
+{
+    if (j->fitted.request.problem.convolves != (path != NULL))
+        return cb_refuse(path ? "--filter is for conv" : "conv needs a filter: add --filter FILE");
+    if (!path)
+        return CB_OK;
+    cli_array file;
+    cb_status status = cli_npy_read(&file, path);
+    if (status == CB_OK)
+        status = about(path, cli_filter_fit(&j->filter, &j->fitted, &file));
+    cb_buffer_free(&file.data);
     return status;
 }
 
@@ -77,13 +92,31 @@ static char *origin_of(const job *j, const cb_side *side, const cli_memory *memo
     return memory->data + before;
 }
 
+/* In place, the real rows of an rfft are padded on the device, but not in a dense file. */
+static cb_status set_padding(const job *j, const cb_side *side, cb_buffer *elements, bool padded)
+{
+    const cb_problem *problem = &j->fitted.request.problem;
+    if (!j->fitted.dense)
+        return CB_OK;
+    const cli_view view = cli_footprint(problem, cli_view_of(problem, side, 1));
+    const uint64_t room[] = {view.n[0], view.n[1], view.n[2]};
+    return cli_resize(elements, view.bytes, padded ? side->length : room, padded ? room : side->length);
+}
+
 static cb_status transform(job *j, cb_buffer *output)
 {
     const cb_problem *problem = &j->fitted.request.problem;
     cb_device *device = j->session.device;
     cli_progress("planning", 1, 3);
     CB_TRY(cli_session_plan(&j->session, &j->fitted.request, &j->plan));
+    if (problem->convolves)
+        CB_TRY(about("the filter's transform", cli_filter_transform(&j->filter, &j->session)));
     cli_progress("running", 2, 3);
+    CB_TRY(set_padding(j, &problem->in, &j->input, true));
+    CB_TRY(set_padding(j, &problem->out, output, true));
+    if (problem->in_place && output->size > j->input.size)
+        cb_buffer_extend(&j->input, output->size - j->input.size);
+    CB_TRY(cb_buffer_status(&j->input));
     CB_TRY(upload(device, &j->device_in, &j->input));
     CB_TRY(upload(device, &j->device_signs, &j->signs));
     if (!problem->in_place) /* what lies between strided outputs is zero */
@@ -94,9 +127,11 @@ static cb_status transform(job *j, cb_buffer *output)
                                     .out = origin_of(j, &problem->out, out),
                                     .batch = j->fitted.batch,
                                     .signs = j->device_signs.data,
-                                    .matrices = (const double *)j->matrices.data};
+                                    .matrices = (const double *)j->matrices.data,
+                                    .filter = j->filter.spectrum.data};
     CB_TRY(cb_execute_with(j->plan, &execution));
-    return cb_download(device, output->data, out->data, output->size, NULL);
+    CB_TRY(cb_download(device, output->data, out->data, output->size, NULL));
+    return set_padding(j, &problem->out, output, false);
 }
 
 static cb_status perform(job *j, const cli_call *call)
@@ -109,10 +144,11 @@ static cb_status perform(job *j, const cli_call *call)
     CB_TRY(about(source, cli_convert_input(problem, &j->file, &j->input)));
     cb_buffer_free(&j->file.data);
     CB_TRY(about(source, cli_check_residues(&j->fitted, &j->input)));
+    CB_TRY(read_filter(j, call->option[FILTER]));
     CB_TRY(read_signs(j, call->option[SIGNS]));
     CB_TRY(read_matrices(j, call->option[MATRICES]));
     CB_TRY(cli_check_writable(destination));
-    cb_buffer_extend(&output->data, cli_array_size(output) * cb_element_bytes(problem, problem->out.type));
+    cb_buffer_extend(&output->data, cli_array_size(output) * cb_side_bytes(problem, &problem->out));
     CB_TRY(cb_buffer_status(&output->data));
     CB_TRY(cli_session_open(&j->session));
     if (j->fitted.batch)
@@ -135,6 +171,7 @@ static cb_status run(const cli_call *call)
     cb_free(j.session.device, j.device_in.data);
     cb_free(j.session.device, j.device_out.data);
     cb_free(j.session.device, j.device_signs.data);
+    cli_filter_free(&j.filter, j.session.device);
     cb_plan_destroy(j.plan);
     cli_session_close(&j.session);
     return status;
@@ -149,7 +186,9 @@ const cli_command cli_run_command = {
     .details = "Without n= and type= it takes the last axis and the dtype, and leading axes are the batch.\n"
                "A u256 is a last axis of four uint64, and a complex half a last axis of two.",
     .example = "cbgen run fft signal.npy spectrum.npy",
-    .options = {{"--signs", "FILE", "for wht: a .npy file of n signs, each 1 or -1", NULL},
+    .options = {{"--filter", "FILE", "for conv: a .npy file of the filter, untransformed and at most n long",
+                 NULL},
+                {"--signs", "FILE", "for wht: a .npy file of n signs, each 1 or -1", NULL},
                 {"--matrices", "FILE", "for matrix without m=: a .npy file of shape (stages, 2, 2)", NULL},
                 CLI_DEVICE_OPTION,
                 CLI_PACK_OPTION},

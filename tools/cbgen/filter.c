@@ -1,0 +1,88 @@
+#include "filter.h"
+
+#include "convert.h"
+#include "error.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static void make_forward(cb_problem *forward, const cb_problem *convolution, uint64_t count)
+{
+    *forward = *convolution;
+    forward->hermitian = false;
+    forward->in = cb_filter_side(forward);
+    forward->in.type = convolution->in.type;
+    forward->in.real = forward->hermitian = convolution->hermitian;
+    forward->out = cb_filter_side(convolution);
+    forward->convolves = forward->correlates = forward->filter_each = forward->in_place = false;
+    forward->norm = convolution->op == CB_ZETA ? CB_NORM_NONE : CB_NORM_BACKWARD;
+    forward->scale = 1;
+    forward->batch_rank = 1;
+    memcpy(forward->batch, (uint64_t[]){count, 1, 1}, sizeof forward->batch);
+    memset(forward->family, 0, sizeof forward->family);
+}
+
+/* The lengths of one of the file's filters, and how many it has. */
+static cb_status measure(const cb_problem *forward, const cli_array *file, uint64_t *lengths, uint64_t *count)
+{
+    const unsigned parts = cli_parts_axis(forward, forward->in.type, file),
+                   axes = forward->rank + (parts > 1);
+    if (file->rank < axes)
+        return cb_refuse("a filter needs %u axes, but the shape is %s", axes, cli_array_shape(file).text);
+    CB_TRY(cli_check_parts(parts, file));
+    *count = cli_array_size(file) / parts;
+    for (unsigned i = 0; i < forward->rank; i++) {
+        lengths[i] = file->shape[file->rank - axes + i];
+        if (!lengths[i] || lengths[i] > forward->n[i])
+            return cb_refuse("a filter has 1 to n = %" PRIu64 " entries, but the shape %s has %" PRIu64,
+                             forward->n[i], cli_array_shape(file).text, lengths[i]);
+        *count /= lengths[i];
+    }
+    return CB_OK;
+}
+
+cb_status cli_filter_fit(cli_filter *filter, const cli_fitted *convolution, const cli_array *file)
+{
+    const cb_problem *problem = &convolution->request.problem;
+    cb_problem *forward = &filter->forward.request.problem;
+    const uint64_t wanted = filter->forward.batch = cli_filter_view(problem, convolution->batch).transforms;
+    make_forward(forward, problem, wanted);
+    uint64_t lengths[CB_MAX_RANK] = {1, 1, 1}, count = 0;
+    CB_TRY(measure(forward, file, lengths, &count));
+    if (count != wanted && (problem->filter_each || count != 1))
+        return cb_refuse("filter=%s takes %" PRIu64 " filter(s), but the shape %s holds %" PRIu64,
+                         problem->filter_each ? "each" : "shared", wanted, cli_array_shape(file).text, count);
+    for (uint64_t have = 0; have < wanted; have += count) /* one filter may serve every limb */
+        CB_TRY(cli_convert_input(forward, file, &filter->elements));
+    CB_TRY(cli_resize(&filter->elements, cb_side_bytes(forward, &forward->in), lengths, forward->n));
+    return cli_check_residues(&filter->forward, &filter->elements);
+}
+
+static cb_status execute(cli_filter *filter, cb_device *device, const cb_plan *plan, cli_memory *input)
+{
+    const cb_problem *forward = &filter->forward.request.problem;
+    const cli_view out = cli_view_of(forward, &forward->out, filter->forward.batch);
+    CB_TRY(cli_reserve(device, input, filter->elements.size));
+    CB_TRY(cli_reserve(device, &filter->spectrum, out.transforms * out.length * out.bytes));
+    CB_TRY(cb_upload(device, input->data, filter->elements.data, filter->elements.size, NULL));
+    CB_TRY(cb_execute(plan, input->data, filter->spectrum.data, filter->forward.batch, NULL));
+    return cb_synchronize(device, NULL);
+}
+
+cb_status cli_filter_transform(cli_filter *filter, const cli_session *session)
+{
+    cb_plan *plan = NULL;
+    cli_memory input = {0};
+    cb_status status = cli_session_plan(session, &filter->forward.request, &plan);
+    if (status == CB_OK)
+        status = execute(filter, session->device, plan, &input);
+    cb_free(session->device, input.data);
+    cb_plan_destroy(plan);
+    return status;
+}
+
+void cli_filter_free(cli_filter *filter, cb_device *device)
+{
+    cb_buffer_free(&filter->elements);
+    cb_free(device, filter->spectrum.data);
+}
