@@ -34,7 +34,6 @@ typedef struct cb_problem {
     unsigned rank, batch_rank;
     uint64_t n[CB_MAX_RANK];     /* unused entries, here and in `batch`, are one */
     uint64_t batch[CB_MAX_RANK]; /* batch[0] is zero when not given; execution replaces it */
-    uint64_t input_length; /* ilen: the input of the last axis is zero from here on, and is not stored */
     cb_side in, out;
     bool inverse, in_place;
     cb_norm norm; /* CB_NORM_NONE for zeta and matrix */

@@ -245,7 +245,6 @@ cb_status cb_parse_layout(cb_problem *problem, const cb_span *values)
     CB_TRY(cb_parse_flag(values, CB_KEY_PLACE, "out", "in", &problem->in_place));
     CB_TRY(parse_stored_lengths(problem, values, CB_KEY_ILEN, &problem->in));
     CB_TRY(parse_stored_lengths(problem, values, CB_KEY_OLEN, &problem->out));
-    problem->input_length = problem->in.length[problem->rank - 1];
     CB_TRY(parse_batch(problem, values[CB_KEY_BATCH]));
     CB_TRY(parse_side(problem, values, &problem->in));
     CB_TRY(parse_side(problem, values, &problem->out));

@@ -153,6 +153,58 @@ def run_takes_signs_and_matrices() -> None:
 
 
 @test
+def run_gives_numpys_real_transforms() -> None:
+    x, half = RANDOM.normal(size=(3, 6, 9)), noise(3, 6, 5)
+    assert_near(run("rfft", x), np.fft.rfft(x), "c16", 1e-15)
+    assert_near(run("rfft n=6x9 place=in", x.astype("f4")), np.fft.rfft2(x), "c8", 3e-7)
+    assert_near(run("rfft n=8x12 ilen=6x9", x), np.fft.rfft2(x, (8, 12)), "c16", 1e-15)
+    assert_near(run("rfft dir=inverse place=in", half), np.fft.irfft(half), "f4", 3e-7)
+    assert_near(run("rfft n=6x9 dir=inverse", half), np.fft.irfft2(half, (6, 9)), "f4", 3e-7)
+    pairs = x[0, :, :2].astype("f2")
+    assert_near(run("rfft", pairs), np.fft.rfft(pairs.astype("f8")), "c8", 3e-7)
+    refuses("the file is complex", "run", "rfft", saved(half), "out.npy")
+    refuses("n/2+1 says 7", "run", "rfft n=12 dir=inverse", "in.npy", "out.npy")
+
+
+def convolve(words: str, array: Array, taps: Array) -> Array:
+    return run(f"conv {words}", array, "--filter", saved(taps, "h.npy"))
+
+
+@test
+def run_convolves() -> None:
+    x, h = RANDOM.normal(size=(3, 20)), RANDOM.normal(size=7)
+    linear = np.array([np.convolve(row, h) for row in x])
+    assert_near(convolve("via=rfft n=32 ilen=20 olen=26", x, h), linear, "f8", 1e-15)
+    z, each = noise(3, 16), noise(3, 16)
+    lags = np.stack([(np.roll(z, -k, 1) * each.conj()).sum(1) for k in range(16)], 1)
+    assert_near(convolve("correlate=yes filter=each", z, each), lags, "c8", 5e-7)
+
+    a, b, moduli = RANDOM.integers(0, 17, (4, 8)), RANDOM.integers(0, 17, 8), np.array([[17], [97]] * 2)
+    products = np.array([[*np.convolve(row, b), 0] for row in a])
+    wrapped = (products[:, :8] - products[:, 8:]) % moduli
+    assert_near(convolve("via=ntt modulus=17,97 wrap=negacyclic", a, b), wrapped, "u8", 0)
+    meets = np.arange(8)[:, None] | np.arange(8)
+    unions = np.array([[np.outer(row, b)[meets == k].sum() for k in range(8)] for row in a])
+    assert_near(convolve("via=zeta", a, b), unions, "i8", 0)
+
+
+@test
+def run_names_what_is_wrong_with_a_filter() -> None:
+    signal = saved(np.ones((3, 8), "i4"))
+    refuses("add --filter", "run", "conv", signal, "out.npy")
+    for problem, taps, cause in [
+        ("fft", np.ones(8), "--filter is for conv"),
+        ("conv", np.ones(9), "1 to n = 8 entries"),
+        ("conv", np.ones((3, 8)), "filter=shared takes 1"),
+        ("conv filter=each", np.ones(8), "filter=each takes 3"),
+        ("conv n=3x8", np.ones(8), "needs 2 axes"),
+        ("conv via=rfft", noise(8), "h.npy: rfft takes real data"),
+        ("conv via=ntt modulus=17", np.array([1, 17]), "entry 1 is not below"),
+    ]:
+        refuses(cause, "run", problem, signal, "out.npy", "--filter", saved(taps, "h.npy"))
+
+
+@test
 def run_names_what_is_wrong_and_keeps_the_output() -> None:
     Path("out.npy").write_text("earlier")
     for problem, array, cause in [

@@ -16,6 +16,11 @@ static const char *const problems[] = {
     "ntt n=256 modulus=goldilocks out=bitrev batch=3",
     "ntt n=32 modulus=bn254 batch=3",
     "zeta n=256 type=u64 sets=superset dir=inverse batch=3",
+    "fft n=211 type=f64 batch=3",
+    "rfft n=6x10 type=f64 batch=3",
+    "rfft n=6x9 dir=inverse olen=4x7 batch=3",
+    "conv n=64 via=rfft correlate=yes filter=each batch=3",
+    "conv n=64 via=ntt modulus=998244353,469762049 wrap=negacyclic batch=3",
 };
 
 START_TEST(matches_the_truth)
@@ -26,18 +31,28 @@ START_TEST(matches_the_truth)
     truth_make(&t, problems[_i], problem.batch[0]);
     cb_device *device;
     cb_plan *plan;
-    void *in, *out, *result = malloc(t.out_bytes);
+    void *in, *out, *filter = NULL, *result = malloc(t.out_bytes);
     assert_ok(cb_device_open(&device, "host"));
     assert_ok(cb_plan_create(&plan, problems[_i], &(cb_plan_options){sizeof(cb_plan_options), device, 0}));
     assert_ok(cb_allocate(device, &in, t.in_bytes));
     assert_ok(cb_allocate(device, &out, t.out_bytes));
     assert_ok(cb_upload(device, in, t.in, t.in_bytes, NULL));
-    assert_ok(cb_execute(plan, in, problem.in_place ? in : out, t.batch, NULL));
+    if (problem.convolves) {
+        assert_ok(cb_allocate(device, &filter, t.filter_bytes));
+        assert_ok(cb_upload(device, filter, t.filter, t.filter_bytes, NULL));
+    }
+    const cb_execution execution = {.size = sizeof execution,
+                                    .in = in,
+                                    .out = problem.in_place ? in : out,
+                                    .batch = t.batch,
+                                    .filter = filter};
+    assert_ok(cb_execute_with(plan, &execution));
     assert_ok(cb_download(device, result, problem.in_place ? in : out, t.out_bytes, NULL));
     const double error = truth_error(&t, result);
     ck_assert_msg(error < 1, "%s: error %g", problems[_i], error);
     cb_free(device, in);
     cb_free(device, out);
+    cb_free(device, filter);
     cb_plan_destroy(plan);
     cb_device_close(device);
     free(result);

@@ -226,8 +226,25 @@ START_TEST(matrices_are_inverted)
 }
 END_TEST
 
+START_TEST(filters_go_with_convolutions)
+{
+    start_recipe(0);
+    plan("conv n=8 via=rfft type=f16", 1);
+    assert_refuses("needs the spectrum", IN, OUT, 1);
+    assert_refuses("filter is not aligned", IN, OUT, 1, .filter = address(4));
+    assert_runs(IN + 2, OUT + 2, 1, .filter = address(8));
+    ck_assert_ptr_eq(notes[0].arguments.filter, address(8));
+    plan("rfft n=8", 1);
+    assert_refuses("only conv", IN, OUT, 1, .filter = address(8));
+    assert_refuses("output is not aligned", IN + 4, OUT + 4, 1);
+    assert_refuses("overlap", OUT + 36, OUT, 1);
+    assert_runs(OUT + 40, OUT, 1);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, filters_go_with_convolutions);
     tcase_add_test(tests, grid_follows_the_launch_rule);
     tcase_add_test(tests, huge_batches_split_at_every_group);
     tcase_add_test(tests, workspace_is_sized_for_the_planned_batch);

@@ -73,10 +73,8 @@ static cb_status fill_throughput(const cli_turn *turn, cli_cell *cells)
     cli_throughput times;
     CB_TRY(cli_measure_throughput(turn, &times));
     const double transforms = cells[BATCH].number * (double)(problem->batch[1] * problem->batch[2]);
-    const uint64_t stored =
-        cb_problem_length(problem) / problem->n[problem->rank - 1] * problem->input_length;
-    cells[MIB].number =
-        transforms * (double)(stored * cb_element_bytes(problem, problem->in.type)) / (1 << 20);
+    const uint64_t bytes = cb_side_length(&problem->in) * cb_side_bytes(problem, &problem->in);
+    cells[MIB].number = transforms * (double)bytes / (1 << 20);
     cells[TIME].number = 1e6 * times.ours;
     cells[COPY_TIME].number = 1e6 * times.copy;
     cells[COPIES].number = times.ours / times.copy;

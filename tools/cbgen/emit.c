@@ -54,7 +54,7 @@ static cb_status take_name(char *name, cb_span given)
 
 static void make_name(char *name, const cb_problem *problem)
 {
-    int length = sprintf(name, "%s", cb_operator_name(problem->op));
+    int length = sprintf(name, "%s", cb_problem_name(problem));
     for (unsigned i = 0; i < problem->rank; i++)
         length += sprintf(name + length, "%c%u", i ? 'x' : '_', (unsigned)problem->n[i]);
     sprintf(name + length, "_%s%s", cb_type_name(problem->in.type), problem->inverse ? "_inverse" : "");
