@@ -370,6 +370,8 @@ def list_shows_the_whole_space() -> None:
 
     assert [op for op, mark in matrix["types"]["f32"].items() if not mark] == ["ntt"]
     assert [op for op, mark in matrix["units"]["mma"].items() if mark] == ["fft", "wht"]
+    assert [op for op, mark in matrix["shapes"]["real data (rfft)"].items() if mark] == ["fft"]
+    assert [op for op, mark in matrix["shapes"]["convolution (conv)"].items() if not mark] == ["matrix"]
     assert not matrix["architectures"]["Rs=cluster"]["sm_80"]
     assert set(matrix["families"]) == {path.stem for path in (ROOT / "descriptors/families").iterdir()}
     assert set(matrix["handoffs"]) == {
@@ -377,7 +379,7 @@ def list_shows_the_whole_space() -> None:
     }
     assert {*matrix["units"], *matrix["twiddles and products"], "entries", "regs"} == set(words_of("F"))
     unusable = {name for table in tables for name, row in table.items() if not any(row.values())}
-    assert unusable == {"cufftdx", "large prime lengths"}
+    assert unusable == {"cufftdx"}
 
 
 @test

@@ -5,6 +5,7 @@
 #include "error.h"
 #include "family.h"
 #include "imported.h"
+#include "words.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -45,6 +46,9 @@ static const feature shapes[] = {
     {"strides", "n=64 stride=3 dist=200"},
     {"columns", "n=64 dist=1 batch=32"},
     {"zero padding (ilen)", "n=64 ilen=16"},
+    {"cropping (olen)", "n=64 olen=16"},
+    {"real data (rfft)", "rfft n=64"},
+    {"convolution (conv)", "conv n=64"},
     {"several axes", "n=16x16"},
     {"lengths K * 2^k", "n=192"},
     {"odd lengths", "n=15"},
@@ -139,14 +143,17 @@ static void print_row(matrix *m, const char *title, const bool *marks)
     putchar(m->json ? '}' : '\n');
 }
 
-/* Marks each column that can build the example. */
+/* Marks each column that can build the example. Words that start with rfft or conv ask for that form of it.
+ */
 static cb_status ask(const matrix *m, const char *words, bool *marks)
 {
+    cb_span keys = {words, strlen(words)};
+    const char *form = cb_take_prefix(&keys, "rfft") ? "r" : cb_take_prefix(&keys, "conv") ? "conv via=" : "";
     for (const column *c = m->columns; c < m->columns + m->count; c++, marks++) {
         const bool bare = c->op == CB_NTT && !strstr(words, "type=") && !strstr(words, "modulus=");
         char text[TEXT_BYTES];
-        snprintf(text, sizeof text, "%s %s %s", cb_operator_name(c->op), bare ? "modulus=goldilocks" : "",
-                 words);
+        snprintf(text, sizeof text, "%s%s %s %s", form, cb_operator_name(c->op),
+                 bare ? "modulus=goldilocks" : "", keys.data);
         cb_descriptor request;
         cb_candidates ranked = {0};
         cb_status status = cb_descriptor_parse(&request, text, strlen(text), NULL);
