@@ -188,7 +188,7 @@ static void add_scale(cb_schedule *schedule, const cb_layout *layout, cb_set don
     const cb_problem *problem = schedule->problem;
     const long double whole = (long double)cb_stage_length(problem),
                       scaled = (long double)schedule->scaled_length;
-    schedule->scaled_length = cb_size(&schedule->space, done);
+    schedule->scaled_length = cb_size(&schedule->space, cb_unhalved(&schedule->space, done));
     const long double reached = (long double)schedule->scaled_length;
     cb_operation scale = {
         .kind = CB_SCALE,
@@ -269,6 +269,20 @@ static cb_status add_units(cb_schedule *schedule, const cb_operation *blank)
     return CB_OK;
 }
 
+/* Going forward this group is the first and has no twiddles; in the inverse they come before it, on the half.
+ */
+static cb_status add_halving(cb_schedule *schedule, cb_operation *group)
+{
+    group->kind = CB_HALVE;
+    group->digits = cb_sorted(schedule->space.half, NULL);
+    group->order = 1;
+    if (schedule->problem->inverse)
+        CB_TRY(add_twiddles(schedule, group));
+    group->digits = cb_sorted(schedule->space.whole, NULL);
+    add(schedule, group);
+    return CB_OK;
+}
+
 /* A chirp, or its response, is a product of one table for each axis. */
 static void add_chirp_tables(cb_schedule *schedule, const cb_layout *layout, cb_table_kind kind)
 {
@@ -302,6 +316,8 @@ cb_status cb_add_stages(cb_schedule *schedule, unsigned pass, unsigned group, co
         add_scale(schedule, layout, stages_before(&schedule->space, pass, group + 1));
     if (unit == CB_UNIT_MMA || unit == CB_UNIT_CUFFTDX)
         return add_whole_unit(schedule, blank);
+    if (schedule->space.of_group[pass][group] & schedule->space.half)
+        return add_halving(schedule, &blank);
     CB_TRY(add_units(schedule, &blank));
     if (!cb_is_turn(schedule, pass, group))
         return CB_OK;

@@ -171,6 +171,10 @@ static void set_space(lua_State *lua, const cb_schedule *schedule)
     lua_setfield(lua, -4, "size");
     lua_setfield(lua, -3, "axis");
     lua_setfield(lua, -2, "bit");
+    if (space->half) {
+        set_integer(lua, "half", (unsigned)__builtin_ctzll(space->half));
+        set_integer(lua, "whole", cb_size(space, space->whole));
+    }
     set_form(lua, "batch_index", &space->in_position, space->of_axis[CB_BATCH_AXIS]);
 }
 
@@ -203,8 +207,8 @@ static void set_tables(lua_State *lua, const cb_schedule *schedule)
 
 static void push_operation(lua_State *lua, const cb_schedule *schedule, const cb_operation *operation)
 {
-    static const char *const KINDS[] = {"stage",    "shuffle", "cross", "product",  "import",
-                                        "multiply", "scale",   "signs", "canonical"};
+    static const char *const KINDS[] = {"stage", "shuffle",  "cross", "product", "import",
+                                        "halve", "multiply", "scale", "signs",   "canonical"};
     static const char *const UNITS[CB_UNIT_CUFFTDX + 1] = {
         [CB_UNIT_SPLIT] = "split", [CB_UNIT_WARP] = "warp", [CB_UNIT_BLOCK] = "block"};
     lua_newtable(lua);
@@ -272,7 +276,8 @@ static void set_memory(lua_State *lua, const cb_schedule *schedule, const cb_mem
     lua_newtable(lua);
     for (unsigned axis = 0; axis < schedule->problem->rank; axis++) {
         lua_newtable(lua);
-        set_form(lua, "index", &memory->index, schedule->space.of_axis[axis]);
+        const cb_set digits = schedule->space.of_axis[axis];
+        set_form(lua, "index", &memory->index, digits | cb_unhalved(&schedule->space, digits));
         set_integer(lua, "bound", memory->bound[axis]);
         set_integer(lua, "stride", memory->stride[axis]);
         append(lua);
@@ -354,7 +359,6 @@ static void push_kernel(lua_State *lua, const cb_schedule *schedule, const cb_ke
     set_integer(lua, "threads", kernel->threads / kernel->roles);
     set_integer(lua, "blocks",
                 cb_reside(&schedule->profile->limits, kernel->threads, pass->registers, 0).blocks);
-    set_integer(lua, "values", kernel->values);
     set_integer(lua, "turns", pass->turns);
     set_integer(lua, "fetch_base", kernel->fetch_base);
     set_integer(lua, "control_base", kernel->control_base);

@@ -125,10 +125,10 @@ static cb_status complete_radices(cb_pass *pass, const cb_problem *problem, uint
         const bool fits = cb_has_twiddles(problem) ? cb_can_cut(problem, done * length)
                                                    : binary || radix % problem->base == 0;
         if (left % length != 0 || !fits || (radix == 1 && left * done > 1))
-            return cb_refuse("Us: radix %u does not fit the length of %" PRIu64 " that is left", radix,
+            return cb_refuse("Us or radix: %u does not fit the length of %" PRIu64 " that is left", radix,
                              left / (length / radix));
         if (radix > LARGEST_RADIX && radix != problem->base && !imported)
-            return cb_refuse("Us: radix %u is above the limit of %d", radix, LARGEST_RADIX);
+            return cb_refuse("Us or radix: %u is above the limit of %d", radix, LARGEST_RADIX);
     }
     if (!cb_can_cut(problem, done * length))
         return cb_refuse("Us: the base matrix must be the first stage of its axis, and whole");
@@ -259,6 +259,28 @@ static cb_status complete_movement(cb_pass *pass, const cb_pass *joined)
     return CB_OK;
 }
 
+/* Halving pays once the whole spectrum would crowd a block. */
+static cb_status complete_spectrum(cb_mapping *mapping, const cb_problem *problem)
+{
+    const cb_pass *real = &mapping->passes[problem->inverse ? mapping->pass_count - 1 : 0];
+    const unsigned g = problem->inverse ? real->groups - 1 : 0, radix = real->radix.at[g];
+    bool possible =
+        radix > 2 && problem->n[problem->rank - 1] % radix == 0 && real->unit.at[g] < CB_UNIT_WARP;
+    for (unsigned p = 0; p < mapping->pass_count; p++) {
+        possible &= mapping->passes[p].order != CB_ORDER_STOCKHAM;
+        if (p && mapping->passes[p].spectrum)
+            return cb_refuse("pass %u: F: whole and halved belong in the first pass", p + 1);
+    }
+    const bool crowded = cb_problem_length(problem) * cb_value_bytes(problem) > 32 << 10;
+    CB_TRY(settle(&mapping->passes[0].spectrum, problem->hermitian && !problem->convolves,
+                  possible && crowded ? CB_SPECTRUM_HALVED : CB_SPECTRUM_WHOLE,
+                  "pass 1: F: whole and halved need an rfft with small primes"));
+    if (mapping->passes[0].spectrum == CB_SPECTRUM_HALVED && !possible)
+        return cb_refuse("pass 1: F: halved needs the real data's group to be a radix above 2 of the last "
+                         "axis, in one thread, and no stockham");
+    return CB_OK;
+}
+
 cb_status cb_complete(cb_mapping *mapping, const cb_problem *problem, const cb_profile *profile)
 {
     uint64_t done = 1;
@@ -280,5 +302,5 @@ cb_status cb_complete(cb_mapping *mapping, const cb_problem *problem, const cb_p
     if (done != cb_stage_length(problem))
         return cb_refuse("Us and Ts: the passes cover a length of %" PRIu64 ", but the problem has %" PRIu64,
                          done, cb_stage_length(problem));
-    return CB_OK;
+    return complete_spectrum(mapping, problem);
 }

@@ -50,6 +50,7 @@ static const field FIELDS[] = {
     {F, false, AT(roots), .words = {"table", "tree", "recurrence"}},
     {F, false, AT(twist), .words = {"cross", "merged"}},
     {F, false, AT(multiply), .words = {"mul4", "gauss"}},
+    {F, false, AT(spectrum), .words = {"whole", "halved"}},
     {F, false, AT(reduction), .words = {"shoup", "barrett", "montgomery", "solinas"}},
     {F, false, AT(entries), .label = "entries", .most = 1 << 24},
     {F, false, AT(registers), .label = "regs", .most = 255},

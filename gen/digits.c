@@ -17,13 +17,20 @@ uint64_t cb_stage_length(const cb_problem *problem)
     return cb_problem_length(problem) >> problem->skipped_stages;
 }
 
+/* Axes take their turns slowest first, except that the real one goes first in a forward rfft. */
+static unsigned axis_at(const cb_problem *problem, unsigned turn)
+{
+    const bool real_first = problem->hermitian && !problem->inverse && !problem->convolves;
+    return (turn + (real_first ? problem->rank - 1 : 0)) % problem->rank;
+}
+
 bool cb_can_cut(const cb_problem *problem, uint64_t length)
 {
-    unsigned axis = 0;
-    for (; axis + 1 < problem->rank && length % axis_length(problem, axis) == 0; axis++)
-        length /= axis_length(problem, axis);
-    const bool splits_base = axis + 1 == problem->rank && problem->base > 1 && length % problem->base != 0;
-    return length == 1 || (axis_length(problem, axis) % length == 0 && !splits_base);
+    unsigned turn = 0;
+    for (; turn + 1 < problem->rank && length % axis_length(problem, axis_at(problem, turn)) == 0; turn++)
+        length /= axis_length(problem, axis_at(problem, turn));
+    const bool splits_base = turn + 1 == problem->rank && problem->base > 1 && length % problem->base != 0;
+    return length == 1 || (axis_length(problem, axis_at(problem, turn)) % length == 0 && !splits_base);
 }
 
 unsigned cb_least_factor(uint64_t n)
@@ -60,10 +67,11 @@ static uint64_t position(const cb_problem *problem, const cb_side *side, uint64_
 static cb_set add_stages(cb_space *space, const cb_problem *problem, uint64_t length)
 {
     const cb_set before = space->transformed;
-    for (unsigned axis = 0; length > 1;) {
+    for (unsigned turn = 0; length > 1;) {
+        const unsigned axis = axis_at(problem, turn);
         const uint64_t whole = space->length[axis], done = cb_size(space, space->of_axis[axis]);
         if (done == whole) {
-            axis++;
+            turn++;
             continue;
         }
         const bool is_base = problem->base > 1 && axis + 1 == problem->rank && done == 1;
@@ -81,19 +89,60 @@ static cb_set add_stages(cb_space *space, const cb_problem *problem, uint64_t le
     return space->transformed & ~before;
 }
 
+/* Makes room for the digit `half` just after those of `whole`, which keeps the digits in the order of stages.
+ */
+static void reserve_half(cb_space *space, const cb_problem *problem, cb_set whole)
+{
+    space->whole = whole;
+    space->half = CB_ONLY(space->count);
+    space->axis[space->count] = (uint8_t)(problem->rank - 1);
+    space->size[space->count++] = (uint32_t)cb_size(space, whole) / 2 + 1;
+}
+
+/* `half` is the fastest digit of the spectrum and the slowest of the data, which both close up. */
+static void halve(cb_space *space, const cb_problem *problem, unsigned p, unsigned g)
+{
+    const unsigned axis = problem->rank - 1, h = (unsigned)__builtin_ctzll(space->half);
+    const uint64_t radix = cb_size(space, space->whole);
+    cb_form *spectrum = problem->inverse ? &space->in_position : &space->out_position;
+    cb_form *data = problem->inverse ? &space->out_position : &space->in_position;
+    for (unsigned d = 0; d < space->count; d++)
+        if (CB_HAS(space->of_axis[axis], d))
+            spectrum->of[d] =
+                CB_HAS(space->whole, d) ? data->of[d] : spectrum->of[d] / radix * space->size[h];
+    spectrum->of[h] = (problem->inverse ? &space->in_index : &space->out_index)->of[h] = 1;
+    data->of[h] = space->length[axis] / radix;
+    cb_set *sets[] = {&space->of_axis[axis], &space->transformed, &space->of_pass[p], &space->of_group[p][g]};
+    for (size_t i = 0; i < sizeof sets / sizeof *sets; i++)
+        *sets[i] ^= space->whole | space->half;
+}
+
+cb_set cb_unhalved(const cb_space *space, cb_set set)
+{
+    return set & space->half ? set ^ space->half ^ space->whole : set;
+}
+
 void cb_space_make(cb_space *space, const cb_problem *problem, const cb_mapping *mapping)
 {
     memset(space, 0, sizeof *space);
     for (unsigned axis = 0; axis < problem->rank; axis++)
         space->length[axis] = axis_length(problem, axis);
+    const bool halved = mapping->passes[0].spectrum == CB_SPECTRUM_HALVED;
+    const unsigned real_pass = problem->inverse ? mapping->pass_count - 1 : 0;
+    const unsigned real_group = problem->inverse ? mapping->passes[real_pass].groups - 1 : 0;
     for (unsigned p = 0; p < mapping->pass_count; p++) {
         const cb_pass *pass = &mapping->passes[p];
         /* Without twiddles the stages commute, and the layouts deal a pass's digits out to its groups. */
         if (!cb_has_twiddles(problem))
             space->of_pass[p] = add_stages(space, problem, pass->wish.length);
-        for (unsigned g = 0; cb_has_twiddles(problem) && g < pass->groups; g++)
+        for (unsigned g = 0; cb_has_twiddles(problem) && g < pass->groups; g++) {
             space->of_pass[p] |= space->of_group[p][g] = add_stages(space, problem, pass->radix.at[g]);
+            if (halved && p == real_pass && g == real_group)
+                reserve_half(space, problem, space->of_group[p][g]);
+        }
     }
+    if (halved)
+        halve(space, problem, real_pass, real_group);
     for (unsigned bit = 0; bit < problem->skipped_stages; bit++)
         add_digit(space, 0, 2, (uint64_t)1 << bit);
     for (unsigned bit = 0; bit < CB_BATCH_DIGITS; bit++)

@@ -44,6 +44,10 @@ typedef struct cb_space {
     uint64_t length[CB_MAX_RANK];      /* the part of each axis that is transformed */
     cb_set of_axis[CB_MAX_RANK + 1], transformed;
     cb_set of_pass[CB_MAX_PASSES], of_group[CB_MAX_PASSES][CB_MAX_GROUPS];
+    /* The group of an rfft that touches the real data has R outputs, or inputs, of which R / 2 + 1 determine
+     * the rest. With F=halved one digit of that size, `half`, stands for its digits, `whole`, in all the sets
+     * above. */
+    cb_set whole, half;
 } cb_space;
 
 /* Whether the operator has twiddles, which fix the order of its stages. */
@@ -54,6 +58,9 @@ uint64_t cb_stage_length(const cb_problem *problem);
 bool cb_can_cut(const cb_problem *problem, uint64_t length);
 /* Cuts the problem into the digits of a mapping's radices. */
 void cb_space_make(cb_space *space, const cb_problem *problem, const cb_mapping *mapping);
+
+/* The set as the real data sees it. */
+cb_set cb_unhalved(const cb_space *space, cb_set set);
 
 unsigned cb_least_factor(uint64_t n);
 unsigned cb_largest_factor(uint64_t n);

@@ -21,6 +21,14 @@ cb_set cb_lane_digits(const cb_space *space, const cb_layout *layout, unsigned l
     return set;
 }
 
+cb_layout cb_unhalved_layout(const cb_space *space, const cb_layout *layout)
+{
+    cb_layout real = *layout;
+    if (cb_set_of(&layout->reg) & space->half)
+        real.reg = cb_sorted(cb_unhalved(space, cb_set_of(&layout->reg)), NULL);
+    return real;
+}
+
 uint64_t cb_run_bytes(const cb_schedule *schedule, const cb_layout *layout, const cb_memory *memory,
                       unsigned vector_bytes)
 {
@@ -77,17 +85,18 @@ static cb_digits fold_order(const router *r, const cb_memory *memory, cb_set amo
 }
 
 /* The values that a thread holds for one unit. */
-static unsigned unit_values(const cb_pass *pass, unsigned g)
+static unsigned unit_values(const router *r, unsigned g)
 {
-    return pass->radix.at[g] / cb_unit_spread(pass, g);
+    return (unsigned)cb_size(r->space, r->groups[g]) / cb_unit_spread(r->pass, g);
 }
 
 /* The values that a thread should hold, from whichever of Td, Ud and the wish is there. */
-static uint64_t values_wanted(const cb_pass *pass)
+static uint64_t values_wanted(const router *r)
 {
+    const cb_pass *pass = r->pass;
     unsigned largest = 1;
     for (unsigned g = 0; g < pass->groups; g++)
-        largest = unit_values(pass, g) > largest ? unit_values(pass, g) : largest;
+        largest = unit_values(r, g) > largest ? unit_values(r, g) : largest;
     if (pass->folds.count)
         return (uint64_t)largest * pass->folds.at[0];
     if (pass->width && (pass->width > 1 || pass->wish.length > pass->wish.values))
@@ -101,10 +110,10 @@ static cb_status complete_folds(const router *r)
     const unsigned given = pass->folds.count;
     if (given > 1 && given != pass->groups)
         return cb_refuse("Td has %u entries, but needs 1 or %u", given, pass->groups);
-    const uint64_t values = given > 1 ? 0 : values_wanted(pass);
+    const uint64_t values = given > 1 ? 0 : values_wanted(r);
     unsigned width = 1;
     for (unsigned g = 0; g < pass->groups; g++) {
-        const unsigned each = unit_values(pass, g);
+        const unsigned each = unit_values(r, g);
         const cb_set among =
             pass->unit.at[g] == CB_UNIT_CUFFTDX ? r->groups[g] : r->phase->tile & r->foldable & ~r->groups[g];
         const uint64_t available = cb_size(r->space, among);
@@ -118,7 +127,8 @@ static cb_status complete_folds(const router *r)
         while (available % folds != 0)
             folds--;
         pass->folds.at[g] = (unsigned)folds;
-        const uint64_t threads = pass->wish.length / (each * folds);
+        const uint64_t threads =
+            cb_size(r->space, r->space->of_pass[r->phase - r->schedule->phases]) / (each * folds);
         width = threads > width ? (unsigned)threads : width;
     }
     pass->folds.count = pass->groups;
@@ -239,7 +249,8 @@ static cb_status check_shuffle(const router *r, const cb_layout *from, const cb_
 static bool staging(const router *r, const cb_layout *layout, const cb_memory *memory, cb_layout *staged)
 {
     const uint64_t run = cb_run_bytes(r->schedule, layout, memory, r->pass->vector);
-    if (run >= r->pass->run)
+    if (run >= r->pass->run ||
+        (r->space->half && memory->real && (memory->array == CB_ARRAY_IN) != r->schedule->problem->inverse))
         return false;
     *staged = facing(r, memory, 0, 0, cb_size(r->space, held(layout)));
     return cb_run_bytes(r->schedule, staged, memory, r->pass->vector) > run;

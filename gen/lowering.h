@@ -61,6 +61,8 @@ cb_status cb_route_pass(cb_schedule *schedule, const cb_kernel_plan *kernel, uns
 /* Consecutive bytes that a warp's access covers. */
 uint64_t cb_run_bytes(const cb_schedule *schedule, const cb_layout *layout, const cb_memory *memory,
                       unsigned vector_bytes);
+/* The layout as the real data of a halved rfft sees it. */
+cb_layout cb_unhalved_layout(const cb_space *space, const cb_layout *layout);
 /* The first thread digits, up to `lanes` lanes. The last may reach beyond them. */
 cb_set cb_lane_digits(const cb_space *space, const cb_layout *layout, unsigned lanes);
 

@@ -42,6 +42,7 @@ typedef enum cb_unit {
 } cb_unit;
 typedef enum cb_roots { CB_ROOTS_ANY, CB_ROOTS_TABLE, CB_ROOTS_TREE, CB_ROOTS_RECURRENCE } cb_roots;
 typedef enum cb_multiply { CB_MULTIPLY_ANY, CB_MULTIPLY_FOUR, CB_MULTIPLY_GAUSS } cb_multiply;
+typedef enum cb_spectrum { CB_SPECTRUM_ANY, CB_SPECTRUM_WHOLE, CB_SPECTRUM_HALVED } cb_spectrum;
 typedef enum cb_twist { CB_TWIST_ANY, CB_TWIST_CROSS, CB_TWIST_MERGED } cb_twist;
 typedef enum cb_selection { CB_Q_ANY, CB_Q_GIVEN, CB_Q_TUNED, CB_Q_MODEL } cb_selection;
 
@@ -87,6 +88,7 @@ typedef struct cb_pass {
     unsigned roots;     /* F: cb_roots */
     unsigned twist;     /* F: cb_twist */
     unsigned multiply;  /* F: cb_multiply */
+    unsigned spectrum;  /* F: cb_spectrum, in the first pass of an rfft */
     unsigned reduction; /* F: cb_reduction */
     unsigned entries;   /* F: twiddles in one table; a stage with more multiplies several */
     unsigned registers; /* F: the cap for a thread */

@@ -26,10 +26,10 @@ static void set_bounds(const cb_schedule *schedule, const cb_side *side, cb_memo
     const bool input = side == &problem->in;
     memory->real = side->real;
     memory->bytes /= side->real ? 2 : 1;
-    memory->reflected = input && problem->hermitian && !side->real;
+    memory->reflected = problem->hermitian && (input ? !side->real : space->half && !problem->inverse);
     memory->index = input ? space->in_position : space->out_position;
     for (unsigned d = 0; d < space->count; d++) {
-        if (side->bitrev && CB_HAS(space->transformed, d))
+        if ((side->bitrev || memory->reflected) && CB_HAS(space->transformed, d))
             memory->index.of[d] = (input ? &space->in_index : &space->out_index)->of[d]
                                   << problem->skipped_stages;
         if (memory->reflected && space->axis[d] != CB_BATCH_AXIS)
@@ -62,19 +62,22 @@ cb_memory cb_memory_of(const cb_schedule *schedule, cb_home array, const cb_form
     uint64_t stride[CB_MAX_RANK + 1] = {0}, extent = 1;
     for (unsigned axis = problem->rank; axis--;) {
         memory.stride[axis] = stride[axis] = extent;
-        extent *= ours ? problem->n[axis] : side->length[axis];
+        extent *= ours ? cb_size(space, space->of_axis[axis]) : side->length[axis];
         memory.strided[axis] = !access.dense && !(axis + 1 == problem->rank && access.unit_stride);
     }
     stride[CB_BATCH_AXIS] = access.columns ? 1 : extent;
     memory.strided[CB_BATCH_AXIS] = !ours && !access.dense && !(access.unit_dist && problem->batch_rank == 1);
     memory.dist = access.dense ? extent : 1;
+    memory.fill = (double)extent / (double)cb_problem_length(problem);
     for (unsigned d = 0; d < space->count; d++) {
         const unsigned axis = space->axis[d];
         const bool scaled = access.dense || (ours && axis != CB_BATCH_AXIS);
         /* Nominally a short axis is whole, so that no two digits have one weight. */
         uint64_t nominal = access.columns && axis != CB_BATCH_AXIS ? 1 << CB_BATCH_DIGITS : 1;
         for (unsigned faster = axis == CB_BATCH_AXIS ? 0 : axis + 1; faster < problem->rank; faster++)
-            nominal *= axis == CB_BATCH_AXIS && access.columns ? 1 : problem->n[faster];
+            nominal *= axis == CB_BATCH_AXIS && access.columns ? 1
+                       : side->real && !ours                   ? problem->n[faster]
+                                                               : cb_size(space, space->of_axis[faster]);
         memory.offset.of[d] = position->of[d] * (scaled ? stride[axis] : 1);
         memory.nominal.of[d] = position->of[d] ? position->of[d] * nominal : FAR;
     }

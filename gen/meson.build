@@ -59,6 +59,7 @@ embedded = {
     'units/mma.lua',
     'units/split.lua',
     'units/spread.lua',
+    'units/halving.lua',
     'units/imported.lua',
   ]],
   'tuned': ['descriptors/tuned', ['sm_90.tuned']],

@@ -38,8 +38,10 @@ static cb_status choose_tile(cb_schedule *schedule, unsigned p, const cb_memory 
 {
     const cb_space *space = &schedule->space;
     cb_pass *pass = &schedule->mapping.passes[p];
-    const cb_set all = space->count < CB_MAX_DIGITS ? CB_ONLY(space->count) - 1 : ~(cb_set)0;
-    const uint64_t wanted = pass->columns ? pass->columns : pass->wish.tile / pass->wish.length;
+    const cb_set all =
+        (space->count < CB_MAX_DIGITS ? CB_ONLY(space->count) - 1 : ~(cb_set)0) & ~space->whole;
+    const uint64_t wanted =
+        pass->columns ? pass->columns : pass->wish.tile * 5 / 4 / cb_size(space, space->of_pass[p]);
     cb_set tile = space->of_pass[p];
     uint64_t columns = 1;
     for (cb_set added = 1; added; tile |= added, columns *= cb_size(space, added)) {
@@ -78,6 +80,7 @@ static cb_memory link_memory(const cb_schedule *schedule, unsigned p, cb_set chu
     return (cb_memory){.array = CB_ARRAY_RING,
                        .type = writer->target.type,
                        .bytes = writer->target.bytes,
+                       .fill = writer->target.fill,
                        .offset = offset,
                        .nominal = offset};
 }

@@ -28,6 +28,7 @@ typedef struct cb_memory {
     cb_home array;
     cb_type type;
     unsigned bytes;                /* of an element */
+    double fill;                   /* elements stored, for each of the transform */
     bool real;                     /* it has no imaginary part */
     cb_form offset;                /* times the axis's stride, where that is `strided` */
     uint64_t dist;                 /* the same for the whole batch index */
@@ -83,6 +84,7 @@ typedef enum cb_operation_kind {
     CB_CROSS,    /* multiplies by root^(earlier * later) */
     CB_PRODUCT,  /* the stages of `digits` as one matrix product on tensor cores */
     CB_IMPORT,   /* the stages of `digits` by an imported block FFT */
+    CB_HALVE,    /* the stages of an rfft's `whole` digits, between them and its `half` digit */
     CB_MULTIPLY, /* by the entry `exponent` of a table, or else by the filter */
     CB_SCALE,
     CB_SIGNS,

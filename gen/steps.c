@@ -71,7 +71,9 @@ static cb_status add_warming(builder *b, const cb_phase *phase)
 {
     const cb_space *space = &b->schedule->space;
     const unsigned element_bytes = phase->source.bytes;
-    const cb_digits rising = cb_sorted(b->kernel->chunk, &phase->source.nominal),
+    const cb_digits rising = cb_sorted(phase->source.real ? cb_unhalved(space, b->kernel->chunk)
+                                                          : b->kernel->chunk,
+                                       &phase->source.nominal),
                     falling = cb_reversed(&rising);
     const cb_set shared_out = cb_take(space, &falling, cb_size(space, cb_set_of(&phase->rank)));
     cb_step step = {.kind = CB_WARM, .memory = phase->source, .vector = 1};
@@ -102,7 +104,8 @@ static cb_status add_load(builder *b, const cb_layout *layout)
         return cb_refuse("Rb must be none where the input is padded, and none or l2 where it is real");
     if (layout->loop.count && prefetch == CB_RB_L2)
         CB_TRY(add_warming(b, phase));
-    b->source = global_access(b, CB_LOAD, layout, &phase->source);
+    const cb_layout real = cb_unhalved_layout(&b->schedule->space, layout);
+    b->source = global_access(b, CB_LOAD, phase->source.real ? &real : layout, &phase->source);
     add(b, b->source);
     if (!layout->loop.count && prefetch == CB_RB_L2)
         CB_TRY(add_warming(b, phase));
@@ -247,6 +250,9 @@ static cb_status add_run(builder *b, const cb_route *route, unsigned from, const
     const unsigned to = run_end(route, from);
     const cb_layout *layout = &route->stops[to].layout;
     const bool last = to + 1 == route->count;
+    const cb_layout real = cb_unhalved_layout(&schedule->space, layout);
+    if (last && schedule->problem->inverse && b->pass + 1 == schedule->mapping.pass_count)
+        layout = &real;
     if (from == 0 && (b->kernel->join != CB_RS_CLUSTER || b->pass == b->kernel->first_pass)) {
         CB_TRY(add_load(b, &route->stops[0].layout));
     } else {

@@ -85,7 +85,7 @@ static void count_stage(const cb_schedule *schedule, const cb_operation *stage, 
 
 static void count_operation(const cb_schedule *schedule, const cb_operation *operation, cb_tally *t)
 {
-    if (operation->kind == CB_STAGE || operation->kind == CB_IMPORT) {
+    if (operation->kind == CB_STAGE || operation->kind == CB_IMPORT || operation->kind == CB_HALVE) {
         count_stage(schedule, operation, t);
     } else if (operation->kind == CB_SHUFFLE) {
         t->shuffles += schedule->value_bytes / 8.0;
@@ -106,7 +106,7 @@ static cb_traffic traffic_of(const cb_schedule *schedule, const cb_kernel_plan *
     const cb_form *nominal = &step->memory.nominal;
     const cb_set tile = schedule->phases[step->pass].tile;
     const double bytes = step->memory.bytes;
-    cb_traffic traffic = {bytes, bytes * (double)cb_run(space, tile, nominal),
+    cb_traffic traffic = {bytes * step->memory.fill, bytes * (double)cb_run(space, tile, nominal),
                           bytes * (double)cb_run(space, kernel->chunk, nominal), 1};
     for (unsigned d = 0; d < space->count; d++)
         if (CB_HAS(tile, d) && bytes * (double)nominal->of[d] >= PAGE_BYTES)
@@ -126,7 +126,7 @@ static void count_global(const cb_schedule *schedule, const cb_kernel_plan *kern
     t->lines += bytes / fmin(run, CB_BANK_ROW_BYTES);
     if (step->memory.array == CB_ARRAY_SIGNS)
         return;
-    t->sectors += bytes * fmax(1, SECTOR_BYTES / run);
+    t->sectors += bytes * step->memory.fill * fmax(1, SECTOR_BYTES / run);
     if (step->kind == CB_LOAD && step->pass == kernel->first_pass)
         t->in = traffic_of(schedule, kernel, step);
     if (step->kind == CB_STORE)

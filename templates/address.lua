@@ -122,6 +122,7 @@ end
 ---@param indices string[] For each axis.
 ---@return string offset
 ---@return string mirrored Whether the element is of the other half.
+---@return string last Its index in the last axis.
 function address.reflect(context, memory, indices)
     local code, last, terms = context.code, #indices, {}
     local mirrored = code:let("bool", ("%s > %d"):format(indices[last], memory.axes[last].bound // 2), "mirrored")
@@ -131,7 +132,7 @@ function address.reflect(context, memory, indices)
         local place = ("(%s && %s ? %d - %s : %s)"):format(mirrored, at, axis.bound, at, at)
         terms[i] = index.join(" * ", place, stride)
     end
-    return table.concat(terms, " + "), mirrored
+    return table.concat(terms, " + "), mirrored, code:let("u32", indices[last], "k")
 end
 
 return address

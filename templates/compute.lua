@@ -2,6 +2,7 @@
 
 local codelet = require("units.codelet")
 local filter = require("filter")
+local halving = require("units.halving")
 local imported = require("units.imported")
 local index = require("index")
 local mma = require("units.mma")
@@ -15,7 +16,7 @@ local twiddles = require("twiddles")
 ---@field order integer[]
 ---@field count integer
 
-local operations = { shuffle = shuffle, product = mma }
+local operations = { shuffle = shuffle, product = mma, halve = halving }
 
 -- Where the value at a position of one order of digits lies in another.
 local function moved(size, from, position, to)
@@ -155,7 +156,8 @@ return function(context, step)
         read_modulus(context, step.layout)
     end
     each(registers, function(_, register)
-        return not context.zeros[register] and ring.read(("v[%d]"):format(register), context.state)
+        local x = not context.zeros[register] and ring.read(("v[%d]"):format(register), context.state)
+        return x and context.is_real and ring.real_part(x) or x
     end)
     for _, operation in ipairs(step.operations) do
         ring.backward = operation.backward
@@ -169,5 +171,5 @@ return function(context, step)
     for register = 0, registers.count - 1 do
         context.code:line("v[%d] = %s;", register, results[register])
     end
-    context.state, context.zeros = state, {}
+    context.state, context.zeros, context.is_real = state, {}, false
 end

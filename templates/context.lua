@@ -13,6 +13,7 @@ local prelude = require("prelude")
 ---@field phase table
 ---@field state any What the ring knows of every value in `v`.
 ---@field zeros boolean[] The registers that are known to be zero.
+---@field is_real boolean Whether all of `v` is known to be real.
 ---@field signs_order integer[]
 local Context = {}
 Context.__index = Context

@@ -55,6 +55,16 @@ local function write_ticketed(context)
     end
 end
 
+local function most_values(context)
+    local most = 1
+    for _, phase in ipairs(context.kernel.phases) do
+        for _, step in ipairs(phase.steps) do
+            most = math.max(most, step.layout and index.count(context.schedule.size, step.layout.reg) or 1)
+        end
+    end
+    return most
+end
+
 local function find_fetch(kernel)
     for _, phase in ipairs(kernel.phases) do
         for _, step in ipairs(phase.steps) do
@@ -120,12 +130,9 @@ return function(context, kernel)
         (joins[kernel.join] or "Pass %d"):format(kernel.phases[1].pass, kernel.phases[#kernel.phases].pass),
         head,
         function()
-            code:line(
-                "%s v[%d]%s;",
-                context.ring.type,
-                kernel.values,
-                schedule.signs and (", signs[%d]"):format(kernel.values) or ""
-            )
+            local values = most_values(context)
+            local signs = schedule.signs and (", signs[%d]"):format(values) or ""
+            code:line("%s v[%d]%s;", context.ring.type, values, signs)
             if kernel.join == "l2" then
                 write_ticketed(context)
             else

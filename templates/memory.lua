@@ -68,9 +68,18 @@ function memory.access(context, step, move)
             if not side.reflected then
                 return move(width, register, pointer, test)
             end
-            local offset, mirrored = reflection(context, step, counter)
+            local offset, mirrored, last = reflection(context, step, counter)
+            local conjugate = ("v[i].y = %s ? -v[i].y : v[i].y;"):format(mirrored)
+            if step.kind == "store" then
+                -- Both ends of the halved digit are their own mirror images, and so come up in both halves.
+                local unique = ("(!%s || 2 * %s %% %d != 0)"):format(mirrored, last, schedule.whole)
+                test = index.join(" && ", test, unique)
+                code:line(conjugate)
+            end
             move(width, register, pointer .. " + " .. offset, test)
-            code:line("v[i].y = %s ? -v[i].y : v[i].y;", mirrored)
+            if step.kind ~= "store" then
+                code:line(conjugate)
+            end
         end)
     end
     local guarded = batched and context.kernel.group > 1
@@ -121,6 +130,7 @@ end
 ---@param step table
 ---@param name string
 function memory.load(context, step, name)
+    context.is_real = context.is_real or step.memory.real
     memory.access(context, step, function(count, register, pointer, exists)
         local first = name .. " + " .. register
         local statement = storage.move(context, "load", step.memory, count, first, pointer)

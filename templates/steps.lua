@@ -65,7 +65,7 @@ function writers.load(context, step)
 end
 
 function writers.store(context, step)
-    local parameters = ("const %s *v, %s"):format(context.ring.type, PLACE)
+    local parameters = ("%s *v, %s"):format(context.ring.type, PLACE)
     context.code:line(
         "%s(v, a, at);",
         define(context, "store", "Stores to " .. describe(step), parameters, function()
@@ -108,7 +108,7 @@ function writers.warm(context, step)
     context.code:line("    %s(a, %s(a, at.thread, at.chunk + %d, at.rank));", name, kernel.locate, kernel.ahead)
 end
 
-local BUTTERFLIES = { stage = true, product = true, import = true }
+local BUTTERFLIES = { stage = true, product = true, import = true, halve = true }
 
 local function summary(context, step)
     local groups, last = {}, nil

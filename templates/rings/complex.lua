@@ -12,7 +12,7 @@
 ---@param code Code
 ---@return table ring
 return function(spec, code)
-    local real = require("rings.real")(spec, code)
+    local real = require("rings.sparse")(require("rings.real")(spec, code))
     local ring = { type = real.type .. "2", input = real.input, join = real.join }
     ring.factor_type, ring.seed_type = ring.type, ring.type
 
@@ -58,6 +58,14 @@ return function(spec, code)
 
     function ring.write(x)
         return ("{%s, %s}"):format(ring.parts(x)), ring.input
+    end
+
+    function ring.real_part(x)
+        return { re = x.re, im = false }
+    end
+
+    function ring.conjugate(x)
+        return { re = x.re, im = real.neg(x.im) }
     end
 
     function ring.factor(expression)
