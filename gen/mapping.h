@@ -105,6 +105,8 @@ typedef struct cb_mapping {
 typedef struct cb_descriptor {
     cb_problem problem;
     cb_mapping mapping;
+    /* Borrowed: the CUDA text that defines the problem's hooks, and its name in compile errors. */
+    const char *source, *source_name;
 } cb_descriptor;
 
 /* A problem line and any `pass` lines. Messages name `file` and the line, unless `file` is NULL. */

@@ -23,7 +23,8 @@ typedef struct cb_arguments {
     double scale_f64;
     uint64_t batch[3]; /* one in the dimensions that the problem lacks */
     int64_t istride[3], ostride[3], idist[3], odist[3];
-    const void *filter;
+    const void *filter, *ivector, *ovector;
+    uint64_t step_arguments[16]; /* the caller's own, for its steps */
 } cb_arguments;
 
 /* A round of `count` transforms has  work = ceil(count / group) * tiles  tiles. One block, or one

@@ -18,10 +18,17 @@ typedef struct cb_u256 {
     uint64_t word[4]; /* least significant first */
 } cb_u256;
 
+/* A vector that multiplies one side, element by element. */
+typedef enum cb_vector { CB_VECTOR_NONE, CB_VECTOR_REAL, CB_VECTOR_COMPLEX } cb_vector;
+typedef enum cb_output { CB_OUTPUT_VALUE, CB_OUTPUT_MAGNITUDE, CB_OUTPUT_POWER } cb_output;
+/* The steps for which a caller can give CUDA source. */
+typedef enum cb_hook { CB_HOOK_LOAD, CB_HOOK_MIDDLE, CB_HOOK_STORE, CB_HOOK_REDUCE, CB_HOOKS } cb_hook;
+
 /* The input or the output. Strides and distances count elements, and may be negative. */
 typedef struct cb_side {
     cb_type type;
     bool bitrev;
+    cb_vector vector;
     bool real; /* one number for each element, where an FFT has two */
     uint64_t
         length[CB_MAX_RANK]; /* stored along each axis: beyond it, inputs are zero and outputs are dropped */
@@ -46,6 +53,9 @@ typedef struct cb_problem {
     bool hermitian;
     /* conv: `op` forward, the product with a filter's spectrum, and `op` back. */
     bool convolves, correlates, filter_each;
+    cb_output output;         /* all but the value make `out` real */
+    char hooks[CB_HOOKS][64]; /* the names of the caller's steps, or empty */
+    unsigned together;        /* a reduce step's tile holds a multiple of this many transforms; else zero */
     /* Only the generator sets this, when it has turned an FFT of these lengths into a convolution. */
     struct {
         uint64_t n[CB_MAX_RANK];

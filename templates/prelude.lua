@@ -23,7 +23,8 @@ struct Arguments {
     double scale_f64;
     u64 batch[3];
     i64 istride[3], ostride[3], idist[3], odist[3];
-    const char *filter;
+    const char *filter, *ivector, *ovector;
+    u64 step_arguments[16];
 };
 
 // Where a thread works. Each field but `batch` numbers some digits of the index.
