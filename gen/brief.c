@@ -260,6 +260,8 @@ static void set_memory(lua_State *lua, const cb_schedule *schedule, const cb_mem
     set_text(lua, "cache", cache);
     set_integer(lua, "bytes", memory->bytes);
     set_flag(lua, "real", memory->real);
+    set_flag(lua, "hooked", memory->hooked);
+    set_text(lua, "vector", (const char *[]){NULL, "real", "complex"}[memory->vector]);
     set_flag(lua, "reflected", memory->reflected);
     set_integer(lua, "start",
                 memory->array == CB_ARRAY_RING   ? schedule->counter_bytes
@@ -289,9 +291,9 @@ static void set_memory(lua_State *lua, const cb_schedule *schedule, const cb_mem
 static void push_step(lua_State *lua, const cb_schedule *schedule, const cb_step *step)
 {
     static const char *const KINDS[] = {
-        "load",       "fetch",     "warm",        "store",        "compute",    "write",      "send",
-        "read",       "sync_warp", "sync_block",  "finish_reads", "open",       "await_open", "await_data",
-        "await_slot", "free_slot", "await_empty", "mark_full",    "await_full", "mark_empty"};
+        "load",       "fetch",      "warm",       "store",        "compute",   "write",      "send",
+        "read",       "sync_warp",  "sync_block", "finish_reads", "reduce",    "open",       "await_open",
+        "await_data", "await_slot", "free_slot",  "await_empty",  "mark_full", "await_full", "mark_empty"};
     lua_newtable(lua);
     set_text(lua, "kind", KINDS[step->kind]);
     set_integer(lua, "role", step->role);
@@ -387,6 +389,19 @@ static void set_base(lua_State *lua, const int8_t *entries, unsigned order)
     lua_setfield(lua, -2, "base");
 }
 
+static void set_fused(lua_State *lua, const cb_brief *brief)
+{
+    static const char *const HOOKS[CB_HOOKS] = {"load", "middle", "store", "reduce"};
+    const cb_problem *problem = brief->schedule->problem;
+    set_text(lua, "output", (const char *[]){NULL, "magnitude", "power"}[problem->output]);
+    set_text(lua, "source", brief->source);
+    set_text(lua, "source_name", brief->source_name);
+    lua_newtable(lua);
+    for (unsigned hook = 0; hook < CB_HOOKS; hook++)
+        set_text(lua, HOOKS[hook], *problem->hooks[hook] ? problem->hooks[hook] : NULL);
+    lua_setfield(lua, -2, "hooks");
+}
+
 void cb_push_brief(lua_State *lua, const cb_brief *brief)
 {
     static const char *const OPERATORS[] = {[CB_FFT] = "fourier",
@@ -412,6 +427,7 @@ void cb_push_brief(lua_State *lua, const cb_brief *brief)
     set_integer(lua, "batch_rank", problem->batch_rank);
     set_integer(lua, "value_bytes", schedule->value_bytes);
     set_ring(lua, brief);
+    set_fused(lua, brief);
     set_space(lua, schedule);
     set_tables(lua, schedule);
     if (problem->convolves) {

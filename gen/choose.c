@@ -301,8 +301,10 @@ cb_status cb_neighbours(const cb_descriptor *point, const cb_profile *profile, c
     if (!pool->entries.size)
         return finish(pool, cb_fail(cb_or(pool->refusal, CB_ERROR_MEMORY), "%s", pool->reason));
     const cb_mapping origin = pool->schedule.chosen;
-    if (!*point->problem.family) /* a move could leave the family */
+    if (!*point->problem.family) { /* a move could leave the family */
         cb_offer_moves(pool, &origin);
+        cb_offer_alternatives(pool, &origin);
+    }
     entry *entries = CB_ITEMS(entry, pool->entries);
     for (unsigned i = 1; i < CB_ITEM_COUNT(entry, pool->entries); i++)
         entries[i].score = entries[i].seconds / doubt_between(pool, entries, &entries[i]);

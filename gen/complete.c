@@ -207,12 +207,12 @@ static cb_status complete_boundary(cb_pass *pass, const cb_problem *problem, con
 }
 
 /* `joined` is the pass before, if one launch runs both. */
-static cb_status complete_turns(cb_pass *pass, const cb_pass *joined)
+static cb_status complete_turns(cb_pass *pass, const cb_pass *joined, bool reduces)
 {
     pass->prefetch = cb_or(pass->prefetch, CB_RB_NONE);
     const bool holds_next = pass->prefetch != CB_RB_NONE && pass->prefetch != CB_RB_L2;
     const bool queued = cb_is_queued(pass);
-    pass->turns = cb_or(pass->turns, joined ? joined->turns : holds_next || queued ? 1024 : 1);
+    pass->turns = cb_or(pass->turns, joined ? joined->turns : holds_next || queued || reduces ? 1024 : 1);
     if (joined && pass->residence != CB_RS_GLOBAL && pass->residence != joined->residence)
         return cb_refuse("Rs: a launch joins its passes in one way, by cluster or by l2");
     if (joined && pass->residence != CB_RS_GLOBAL &&
@@ -266,6 +266,7 @@ static cb_status complete_spectrum(cb_mapping *mapping, const cb_problem *proble
     const unsigned g = problem->inverse ? real->groups - 1 : 0, radix = real->radix.at[g];
     bool possible =
         radix > 2 && problem->n[problem->rank - 1] % radix == 0 && real->unit.at[g] < CB_UNIT_WARP;
+    possible &= !*problem->hooks[CB_HOOK_REDUCE];
     for (unsigned p = 0; p < mapping->pass_count; p++) {
         possible &= mapping->passes[p].order != CB_ORDER_STOCKHAM;
         if (p && mapping->passes[p].spectrum)
@@ -277,7 +278,7 @@ static cb_status complete_spectrum(cb_mapping *mapping, const cb_problem *proble
                   "pass 1: F: whole and halved need an rfft with small primes"));
     if (mapping->passes[0].spectrum == CB_SPECTRUM_HALVED && !possible)
         return cb_refuse("pass 1: F: halved needs the real data's group to be a radix above 2 of the last "
-                         "axis, in one thread, and no stockham");
+                         "axis, in one thread, and no stockham or reduce");
     return CB_OK;
 }
 
@@ -290,7 +291,8 @@ cb_status cb_complete(cb_mapping *mapping, const cb_problem *problem, const cb_p
         cb_status status = complete_radices(pass, problem, done);
         status = status ? status : complete_movement(pass, joined ? pass - 1 : NULL);
         status = status ? status : complete_boundary(pass, problem, profile, last);
-        status = status ? status : complete_turns(pass, joined ? pass - 1 : NULL);
+        status =
+            status ? status : complete_turns(pass, joined ? pass - 1 : NULL, *problem->hooks[CB_HOOK_REDUCE]);
         status = status ? status : cb_complete_units(pass, problem, profile);
         status = status ? status : complete_realisation(pass, mapping->passes, problem, last);
         if (status != CB_OK) {

@@ -95,6 +95,8 @@ static cb_status generate(job *j, const cb_descriptor *descriptor, const cb_prof
                             recipe,
                             j->name.data,
                             j->descriptor.data,
+                            descriptor->source,
+                            descriptor->source_name ? descriptor->source_name : "steps.cu",
                             problem->limbs ? j->fields : NULL,
                             problem->base > 1 ? j->base : NULL};
     return cb_run_templates(&brief, source);

@@ -33,7 +33,8 @@ static bool same_side(const cb_problem *a, const cb_side *of_a, const cb_problem
 static bool same_moves(const cb_problem *a, const cb_problem *b)
 {
     return movement(a->op) == movement(b->op) && a->rank == b->rank &&
-           memcmp(a->n, b->n, a->rank * sizeof *a->n) == 0 && a->hermitian == b->hermitian &&
+           memcmp(a->n, b->n, a->rank * sizeof *a->n) == 0 &&
+           memcmp(a->hooks, b->hooks, sizeof a->hooks) == 0 && a->hermitian == b->hermitian &&
            a->convolves == b->convolves && a->arith == b->arith && strcmp(a->family, b->family) == 0 &&
            a->base == b->base && a->skipped_stages == b->skipped_stages &&
            modulus_bits(a) == modulus_bits(b) && same_side(a, &a->in, b, &b->in) &&

@@ -329,7 +329,8 @@ cb_status cb_route_pass(cb_schedule *schedule, const cb_kernel_plan *kernel, uns
         layout = imported(&r, &space->out_index);
         route->stops[route->count++] = (struct cb_stop){layout, -1, true};
     }
-    if (r.pass->residence != CB_RS_CLUSTER && staging(&r, &layout, &r.phase->target, &staged))
+    if (r.pass->residence != CB_RS_CLUSTER && !*schedule->problem->hooks[CB_HOOK_REDUCE] &&
+        staging(&r, &layout, &r.phase->target, &staged))
         route->stops[route->count++] = (struct cb_stop){staged, -1, false};
     return CB_OK;
 }

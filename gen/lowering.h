@@ -35,7 +35,8 @@ cb_status cb_place(cb_schedule *schedule);
 cb_status cb_size_workspace(cb_schedule *schedule);
 
 /* memory.c */
-/* Whether the output cannot hold the data between passes, being too short or too coarse. */
+/* Whether the output cannot hold the data between passes, being too short, too coarse or the caller's affair.
+ */
 bool cb_output_is_narrow(const cb_problem *problem);
 cb_memory cb_filter_memory(const cb_schedule *schedule);
 cb_form cb_input_positions(const cb_schedule *schedule);

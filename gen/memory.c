@@ -11,8 +11,8 @@ static bool is_half(cb_type type)
 
 bool cb_output_is_narrow(const cb_problem *problem)
 {
-    bool narrow =
-        problem->out.real || problem->chirp.n[0] || (problem->convolves && is_half(problem->out.type));
+    bool narrow = *problem->hooks[CB_HOOK_STORE] || *problem->hooks[CB_HOOK_REDUCE] || problem->out.real ||
+                  problem->chirp.n[0] || (problem->convolves && is_half(problem->out.type));
     for (unsigned axis = 0; axis < problem->rank; axis++)
         narrow |= problem->out.length[axis] < problem->n[axis];
     return narrow;
@@ -25,6 +25,8 @@ static void set_bounds(const cb_schedule *schedule, const cb_side *side, cb_memo
     const cb_space *space = &schedule->space;
     const bool input = side == &problem->in;
     memory->real = side->real;
+    memory->vector = side->vector;
+    memory->hooked = *problem->hooks[input ? CB_HOOK_LOAD : CB_HOOK_STORE];
     memory->bytes /= side->real ? 2 : 1;
     memory->reflected = problem->hermitian && (input ? !side->real : space->half && !problem->inverse);
     memory->index = input ? space->in_position : space->out_position;
@@ -91,7 +93,7 @@ cb_memory cb_filter_memory(const cb_schedule *schedule)
     const cb_problem *problem = schedule->problem;
     const cb_space *space = &schedule->space;
     cb_memory memory = {.array = CB_ARRAY_FILTER, .bytes = schedule->value_bytes, .index = space->out_index};
-    memory.reflected = problem->hermitian && !problem->chirp.n[0];
+    memory.reflected = problem->hermitian && !problem->chirp.n[0] && !*problem->hooks[CB_HOOK_MIDDLE];
     uint64_t whole[CB_MAX_RANK + 1] = {0}, extent = 1;
     memory.dist = 1;
     for (unsigned axis = problem->rank; axis--;) {
@@ -138,7 +140,7 @@ cb_memory cb_signs_memory(const cb_schedule *schedule)
 cb_digits cb_vector_digits(const cb_schedule *schedule, const cb_memory *memory, cb_set among, unsigned bytes)
 {
     const cb_space *space = &schedule->space;
-    const unsigned most = memory->reflected ? 1 : bytes / memory->bytes;
+    const unsigned most = memory->reflected || memory->vector || memory->hooked ? 1 : bytes / memory->bytes;
     cb_digits vector = {0};
     const cb_digits sorted = cb_sorted(among, &memory->offset);
     unsigned count = 1;

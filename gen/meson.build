@@ -27,6 +27,7 @@ embedded = {
     'handoffs/shared.lua',
     'handoffs/shuffle.lua',
     'filter.lua',
+    'fused.lua',
     'index.lua',
     'kernel.lua',
     'memory.lua',
@@ -66,6 +67,7 @@ embedded = {
 }
 
 gen_sources = files(
+  'alternatives.c',
   'arithmetic.c',
   'brief.c',
   'chirp.c',

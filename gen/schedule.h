@@ -40,6 +40,8 @@ typedef struct cb_memory {
     cb_form index;
     uint64_t bound[CB_MAX_RANK], stride[CB_MAX_RANK];
     bool reflected;
+    cb_vector vector; /* multiplies each element */
+    bool hooked;      /* the caller's step moves it */
 } cb_memory;
 
 /* Where they lie in shared memory: at  offset ^ swizzle  elements from byte `base`. */
@@ -85,7 +87,7 @@ typedef enum cb_operation_kind {
     CB_PRODUCT,  /* the stages of `digits` as one matrix product on tensor cores */
     CB_IMPORT,   /* the stages of `digits` by an imported block FFT */
     CB_HALVE,    /* the stages of an rfft's `whole` digits, between them and its `half` digit */
-    CB_MULTIPLY, /* by the entry `exponent` of a table, or else by the filter */
+    CB_MULTIPLY, /* by the entry `exponent` of a table, or else by the filter or the middle step */
     CB_SCALE,
     CB_SIGNS,
     CB_CANONICAL
@@ -126,7 +128,8 @@ typedef enum cb_step_kind {
     CB_SYNC_WARP,
     CB_SYNC_BLOCK,
     CB_FINISH_READS,
-    CB_OPEN, /* tells the cluster that this block's shared memory is free */
+    CB_REDUCE, /* shows the caller's reducer the tile */
+    CB_OPEN,   /* tells the cluster that this block's shared memory is free */
     CB_AWAIT_OPEN,
     CB_AWAIT_DATA,
     CB_AWAIT_SLOT, /* until the ring's slot has been read */

@@ -12,8 +12,9 @@ typedef struct cb_brief {
     const cb_schedule *schedule;
     const cb_recipe *recipe;
     const char *name, *descriptor;
-    const cb_field *field; /* of the first limb, if there is one */
-    const int8_t *base;    /* the base matrix, if there is one */
+    const char *source, *source_name; /* the caller's steps, if there are any */
+    const cb_field *field;            /* of the first limb, if there is one */
+    const int8_t *base;               /* the base matrix, if there is one */
 } cb_brief;
 
 cb_status cb_run_templates(const cb_brief *brief, cb_buffer *source);

@@ -27,5 +27,7 @@ void cb_offer_seeds(cb_pool *pool);
 void cb_offer_moves(cb_pool *pool, const cb_mapping *origin);
 /* Those of them that cross a cliff in residency, if one is near. */
 void cb_offer_cliffs(cb_pool *pool, const cb_mapping *origin);
+/* alternatives.c */
+void cb_offer_alternatives(cb_pool *pool, const cb_mapping *origin);
 
 #endif

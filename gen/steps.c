@@ -98,10 +98,13 @@ static cb_status add_load(builder *b, const cb_layout *layout)
 {
     const cb_phase *phase = &b->schedule->phases[b->pass];
     const cb_prefetch prefetch = (cb_prefetch)b->schedule->mapping.passes[b->pass].prefetch;
-    const uint64_t *bound = phase->source.bound;
+    const cb_memory *source = &phase->source;
     if (prefetch != CB_RB_NONE &&
-        (bound[0] || bound[1] || bound[2] || (phase->source.real && prefetch != CB_RB_L2)))
-        return cb_refuse("Rb must be none where the input is padded, and none or l2 where it is real");
+        (source->bound[0] || source->bound[1] || source->bound[2] || source->hooked))
+        return cb_refuse(
+            "Rb must be none where the input is padded, half of a spectrum, or loaded by the caller");
+    if (prefetch != CB_RB_NONE && prefetch != CB_RB_L2 && (source->real || source->vector))
+        return cb_refuse("Rb must be none or l2 where the input is real or has a vector");
     if (layout->loop.count && prefetch == CB_RB_L2)
         CB_TRY(add_warming(b, phase));
     const cb_layout real = cb_unhalved_layout(&b->schedule->space, layout);
@@ -235,6 +238,40 @@ static cb_status add_store(builder *b, const cb_step *store)
     return CB_OK;
 }
 
+/* In place of a store, the tile goes to shared memory as whole transforms in natural order. */
+static cb_status plan_reduction(builder *b, const cb_layout *layout, cb_step *write)
+{
+    const cb_schedule *schedule = b->schedule;
+    const cb_space *space = &schedule->space;
+    const cb_set tile = schedule->phases[b->pass].tile;
+    if (b->kernel->outer.count || schedule->mapping.pass_count > 1)
+        return cb_refuse("Us and Ts: reduce needs whole transforms in one block");
+    if (b->kernel->group % cb_or(schedule->problem->together, 1) != 0)
+        return cb_refuse("Ub must be a multiple of together=%u", schedule->problem->together);
+    if (cb_is_queued(b->opening) || b->opening->fold_home == CB_RD_SHARED ||
+        b->opening->prefetch == CB_RB_LATE)
+        return cb_refuse("Hs=queue, Rd=shared and Rb=late keep busy the shared buffer that reduce needs");
+    cb_digits natural = {0};
+    const cb_digits rising = cb_sorted(tile, &space->out_position);
+    for (unsigned axis = schedule->problem->rank; axis--;)
+        cb_extend(&natural, &rising, space->of_axis[axis]);
+    cb_extend(&natural, &rising, tile);
+    *write = with_vector(CB_WRITE, layout, &(cb_digits){0});
+    write->exchange = (cb_exchange){.offset = cb_numbering(space, &natural), .write_conflicts = 1};
+    const unsigned bytes =
+        (unsigned)cb_round_up(cb_size(space, tile) * schedule->value_bytes, CB_WIDEST_ACCESS);
+    b->buffer_bytes = bytes > b->buffer_bytes ? bytes : b->buffer_bytes;
+    return CB_OK;
+}
+
+static void add_reduction(builder *b, const cb_step *write)
+{
+    free_buffer(b);
+    add(b, *write);
+    add_plain(b, CB_SYNC_BLOCK);
+    add_plain(b, CB_REDUCE);
+}
+
 /* The last of the stops that shuffles reach from this one. */
 static unsigned run_end(const cb_route *route, unsigned from)
 {
@@ -275,7 +312,10 @@ static cb_status add_run(builder *b, const cb_route *route, unsigned from, const
     compute.first_operation = CB_ITEM_COUNT(cb_operation, schedule->operations);
     CB_TRY(add_operations(b, route, from, to));
     compute.operation_count = CB_ITEM_COUNT(cb_operation, schedule->operations) - compute.first_operation;
-    if (last && !next)
+    const bool reduces = last && *schedule->problem->hooks[CB_HOOK_REDUCE];
+    if (reduces)
+        CB_TRY(plan_reduction(b, layout, &sink));
+    else if (last && !next)
         sink = global_access(b, CB_STORE, layout, &schedule->phases[b->pass].target);
     else
         CB_TRY(plan_handoff(b, last ? CB_SEND : CB_WRITE, layout,
@@ -285,7 +325,9 @@ static cb_status add_run(builder *b, const cb_route *route, unsigned from, const
     const int group = route->stops[from].group;
     b->being_read |= group >= 0 && schedule->mapping.passes[b->pass].unit.at[group] >= CB_UNIT_BLOCK;
 
-    if (sink.kind == CB_WRITE && cb_is_queued(b->opening)) {
+    if (reduces) {
+        add_reduction(b, &sink);
+    } else if (sink.kind == CB_WRITE && cb_is_queued(b->opening)) {
         add_queue(b, &sink);
     } else if (sink.kind == CB_WRITE) {
         add_exchange(b, &sink, &read, run_end(route, to + 1) + 1 == route->count);

@@ -128,7 +128,7 @@ static cb_status chirp_row(const cb_schedule *schedule, const cb_table *table, c
 static cb_u256 scale_of(const cb_schedule *schedule, const cb_field *field)
 {
     cb_u256 one = {{1}};
-    if (schedule->problem->convolves)
+    if (schedule->problem->convolves && !*schedule->problem->hooks[CB_HOOK_MIDDLE])
         cb_encode_seed(field, (cb_reduction)schedule->mapping.passes[0].reduction, one, &one);
     return cb_field_multiply(field, field->scale, one);
 }

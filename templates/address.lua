@@ -116,23 +116,25 @@ function address.offset(context, memory, counter)
     return text, strides
 end
 
---- Half of a spectrum is stored. An element of the other half is the conjugate of that at minus its indices.
+--- The offset of the element at `indices`. Where half of a spectrum is stored, an element of the other half is the
+--- conjugate of that at minus its indices.
 ---@param context Context
 ---@param memory table
 ---@param indices string[] For each axis.
+---@param dense? boolean Ignore the caller's strides.
 ---@return string offset
----@return string mirrored Whether the element is of the other half.
----@return string last Its index in the last axis.
-function address.reflect(context, memory, indices)
+---@return string? mirrored Whether the element is of the other half.
+function address.of_indices(context, memory, indices, dense)
     local code, last, terms = context.code, #indices, {}
-    local mirrored = code:let("bool", ("%s > %d"):format(indices[last], memory.axes[last].bound // 2), "mirrored")
+    local mirrored = memory.reflected
+        and code:let("bool", ("%s > %d"):format(indices[last], memory.axes[last].bound // 2), "mirrored")
     for i, axis in ipairs(memory.axes) do
         local at = code:let("u32", indices[i], "k")
-        local stride = memory.strided[i - 1] and stride_of(memory, i - 1) or axis.stride > 1 and axis.stride .. "ll"
-        local place = ("(%s && %s ? %d - %s : %s)"):format(mirrored, at, axis.bound, at, at)
-        terms[i] = index.join(" * ", place, stride)
+        local stride = not dense and memory.strided[i - 1] and stride_of(memory, i - 1)
+        local place = mirrored and ("(%s && %s ? %d - %s : %s)"):format(mirrored, at, axis.bound, at, at) or at
+        terms[i] = index.join(" * ", place, stride or axis.stride > 1 and axis.stride)
     end
-    return table.concat(terms, " + "), mirrored, code:let("u32", indices[last], "k")
+    return table.concat(terms, " + "), mirrored
 end
 
 return address

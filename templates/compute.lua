@@ -93,7 +93,7 @@ end
 
 function operations.multiply(context, registers, product)
     each(registers, function(x, register)
-        return x and context.ring.mul(x, filter(context, product, registers.order, register))
+        return filter(context, product, registers.order, register, x)
     end)
 end
 

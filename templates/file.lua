@@ -1,6 +1,7 @@
 -- The entry point: a pure function from a schedule to the text of a CUDA file.
 
 local Context = require("context")
+local fused = require("fused")
 
 ---@param schedule table
 ---@return string
@@ -15,9 +16,10 @@ return function(schedule)
     if schedule.setup then
         require("setup")(context)
     end
-    local header = schedule.descriptor:gsub("[^\n]+", "// %0")
-    return table.concat(
-        { header, table.concat(context.code.prelude, "\n"), table.concat(context.functions, "\n") },
-        "\n"
-    )
+    local header = schedule.descriptor:gsub("[^\n]+", "// %0") .. "\n"
+    return header
+        .. (schedule.source and fused.source(schedule, header) or "")
+        .. table.concat(context.code.prelude, "\n")
+        .. "\n"
+        .. table.concat(context.functions, "\n")
 end

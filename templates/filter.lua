@@ -1,6 +1,7 @@
--- What a convolution multiplies one register by: the caller's filter, or a table of the generator's.
+-- The middle of a convolution, for one register: the caller's filter or step, or a table of the generator's.
 
 local address = require("address")
+local fused = require("fused")
 local index = require("index")
 local prelude = require("prelude")
 local twiddles = require("twiddles")
@@ -18,8 +19,9 @@ template <class Complex> DEVICE Complex conjugate_if(bool condition, Complex z)
 ---@param product table
 ---@param order integer[] The digits that number the registers.
 ---@param register integer
----@return table twiddle
-return function(context, product, order, register)
+---@param x table|false Its value.
+---@return table|false
+return function(context, product, order, register, x)
     local code, schedule, filter = context.code, context.schedule, context.schedule.filter
     local function parts(form)
         local by_thread = index.sum(schedule.size, context:counters(product.layout), form)
@@ -27,16 +29,22 @@ return function(context, product, order, register)
     end
     if product.factors[1] then
         local by_thread, by_register = parts(product.exponent)
-        return twiddles.entry(context, product.factors[1].table, by_register, by_thread)
+        return x and context.ring.mul(x, twiddles.entry(context, product.factors[1].table, by_register, by_thread))
     end
 
-    -- Threads beyond the end of the batch read the last transform's filter.
-    local which = schedule.limbs > 1 and "(u64)limb"
-    if schedule.filter_each then
-        local by_thread, by_register = parts(schedule.batch_index)
-        which = ("(a.first + min(%s, a.count - 1))"):format(index.join(" + ", "at.batch", by_thread, by_register))
+    -- Threads beyond the end of the batch act for the last transform.
+    local batch = index.join(" + ", "at.batch", parts(schedule.batch_index))
+    local transform = ("(a.first + min(%s, a.count - 1))"):format(batch)
+    if schedule.hooks.middle then
+        local bin
+        for _, axis in ipairs(filter.axes) do
+            bin = index.join(" + ", bin, ("(%s) * %d"):format(index.join(" + ", parts(axis.index)), axis.stride))
+        end
+        return fused.middle(context, x, transform, bin)
     end
-    local start = index.join(" + ", ("(const %s *)a.filter"):format(context.ring.type), which and which .. " * " .. filter.dist)
+    local which = schedule.filter_each and transform or schedule.limbs > 1 and "(u64)limb"
+    local start = ("(const %s *)a.filter"):format(context.ring.type)
+    start = index.join(" + ", start, which and which .. " * " .. filter.dist)
     local indices, offset, conjugate = {}, 0, schedule.correlates and "true"
     for i, axis in ipairs(filter.axes) do
         local by_thread, by_register = parts(axis.index)
@@ -47,7 +55,7 @@ return function(context, product, order, register)
     end
     if filter.reflected then
         local mirrored
-        offset, mirrored = address.reflect(context, filter, indices)
+        offset, mirrored = address.of_indices(context, filter, indices)
         conjugate = (schedule.correlates and "!" or "") .. mirrored
     end
     code:use(prelude.table_entry)
@@ -56,5 +64,5 @@ return function(context, product, order, register)
         code:use(CONJUGATE)
         entry = ("conjugate_if(%s, %s)"):format(conjugate, entry)
     end
-    return context.ring.seed(entry)
+    return context.ring.mul(x, context.ring.seed(entry))
 end

@@ -1,6 +1,7 @@
 -- The one kernel skeleton: find a tile, run the steps of its passes on it, and perhaps take another.
 
 local cluster = require("handoffs.cluster")
+local fused = require("fused")
 local index = require("index")
 local l2 = require("handoffs.l2")
 local prefetch = require("prefetch")
@@ -136,7 +137,9 @@ return function(context, kernel)
             if kernel.join == "l2" then
                 write_ticketed(context)
             else
+                fused.with_reducer(context, function()
                 write_numbered(context)
+            end)
             end
         end
     )

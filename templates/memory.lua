@@ -2,12 +2,12 @@
 -- vectors; any other goes element by element.
 
 local address = require("address")
+local fused = require("fused")
 local index = require("index")
-local storage = require("storage")
 
 local memory = {}
 
----@alias Mover fun(count: integer, register: string, pointer: string, exists?: string)
+---@alias Mover fun(count: integer, register: string, element: Element, exists?: string)
 
 -- The test that an element lies within the stored part of every axis; nil if all do.
 local function within_bounds(context, step, counter)
@@ -29,13 +29,35 @@ local function within_bounds(context, step, counter)
     return test
 end
 
-local function reflection(context, step, counter)
+-- One turn of the loop over a thread's vectors.
+local function visit(context, step, counter, guarded, move)
+    local code, schedule, side = context.code, context.schedule, step.memory
+    local batch = index.join(" + ", "batch", index.sum(schedule.size, { counter }, schedule.batch_index))
+    local exists = index.join(" && ", guarded and batch .. " < a.count", within_bounds(context, step, counter))
+    local element = { transform = "a.first + " .. batch }
+    element.pointer = index.join(" + ", "base", (address.offset(context, side, counter)))
     local counters, indices = context:counters(step.layout), {}
     counters[#counters + 1] = counter
-    for i, axis in ipairs(step.memory.axes) do
-        indices[i] = index.sum(context.schedule.size, counters, axis.index) or "0"
+    for i, axis in ipairs(side.axes) do
+        indices[i] = index.sum(schedule.size, counters, axis.index) or "0"
     end
-    return address.reflect(context, step.memory, indices)
+    element.index = (side.vector or side.hooked) and address.of_indices(context, side, indices, true)
+    if not side.reflected then
+        return move(element, exists)
+    end
+    local offset, mirrored = address.of_indices(context, side, indices)
+    local conjugate = ("v[i].y = %s ? -v[i].y : v[i].y;"):format(mirrored)
+    element.pointer = ("%s + (%s)"):format(element.pointer, offset)
+    if step.kind == "store" then
+        -- Both ends of the halved digit are their own mirror images, and so come up in both halves.
+        local last = code:let("u32", indices[#indices])
+        local unique = ("(!%s || 2 * %s %% %d != 0)"):format(mirrored, last, schedule.whole)
+        code:line(conjugate)
+        move(element, index.join(" && ", exists, unique))
+    else
+        move(element, exists)
+        code:line(conjugate)
+    end
 end
 
 --- Writes the loops over a thread's elements, leaving each access to `move`.
@@ -54,32 +76,12 @@ function memory.access(context, step, move)
     end
     code:line("const auto base = %s;", address.base(context, side, threads, "batch"))
 
-    local function loop(width, exists)
+    local function loop(width, guarded)
         local narrowed = { layout = step.layout, vector = width }
-        local counter = context:vectors(narrowed)
         context:each_vector(narrowed, function(_, register)
-            local further = exists and index.sum(size, { counter }, schedule.batch_index)
-            local test = index.join(
-                " && ",
-                exists and index.join(" + ", "batch", further) .. " < a.count",
-                within_bounds(context, step, counter)
-            )
-            local pointer = index.join(" + ", "base", (address.offset(context, side, counter)))
-            if not side.reflected then
-                return move(width, register, pointer, test)
-            end
-            local offset, mirrored, last = reflection(context, step, counter)
-            local conjugate = ("v[i].y = %s ? -v[i].y : v[i].y;"):format(mirrored)
-            if step.kind == "store" then
-                -- Both ends of the halved digit are their own mirror images, and so come up in both halves.
-                local unique = ("(!%s || 2 * %s %% %d != 0)"):format(mirrored, last, schedule.whole)
-                test = index.join(" && ", test, unique)
-                code:line(conjugate)
-            end
-            move(width, register, pointer .. " + " .. offset, test)
-            if step.kind ~= "store" then
-                code:line(conjugate)
-            end
+            visit(context, step, context:vectors(narrowed), guarded, function(element, exists)
+                move(width, register, element, exists)
+            end)
         end)
     end
     local guarded = batched and context.kernel.group > 1
@@ -106,23 +108,21 @@ function memory.access(context, step, move)
     end
 end
 
---- Writes `statement` if the element exists, and else clears `count` elements from `first` on.
+--- Writes `body` for an element that exists. If it does not, clears `count` elements from `first` on, if given.
 ---@param code Code
 ---@param exists string?
----@param statement string
----@param first string
----@param count integer
-function memory.or_zero(code, exists, statement, first, count)
+---@param body fun()
+---@param first? string
+---@param count? integer
+function memory.if_exists(code, exists, body, first, count)
     if not exists then
-        return code:line(statement)
+        return body()
     end
-    code:line("if (%s)", exists)
-    code:line("    " .. statement)
-    code:line("else")
-    code:line(
-        count > 1 and ("    UNROLL for (u32 j = 0; j < %d; j++) (%s)[j] = {};"):format(count, first)
-            or ("    *(%s) = {};"):format(first)
-    )
+    code:block(("if (%s)"):format(exists), body)
+    if first then
+        local loop = count > 1 and ("UNROLL for (u32 j = 0; j < %d; j++) "):format(count) or ""
+        code:line("else %s(%s)[%s] = {};", loop, first, count > 1 and "j" or "0")
+    end
 end
 
 --- The body of a function that loads the array `name`.
@@ -131,10 +131,11 @@ end
 ---@param name string
 function memory.load(context, step, name)
     context.is_real = context.is_real or step.memory.real
-    memory.access(context, step, function(count, register, pointer, exists)
-        local first = name .. " + " .. register
-        local statement = storage.move(context, "load", step.memory, count, first, pointer)
-        memory.or_zero(context.code, exists, statement, first, count)
+    memory.access(context, step, function(count, register, element, exists)
+        element.value = name .. " + " .. register
+        memory.if_exists(context.code, exists, function()
+            fused.load(context, step.memory, count, element)
+        end, element.value, count)
     end)
 end
 
@@ -142,12 +143,11 @@ end
 ---@param context Context
 ---@param step table
 function memory.store(context, step)
-    memory.access(context, step, function(count, register, pointer, exists)
-        if exists then
-            context.code:line("if (%s)", exists)
-        end
-        local statement = storage.move(context, "store", step.memory, count, "v + " .. register, pointer)
-        context.code:line((exists and "    " or "") .. statement)
+    memory.access(context, step, function(count, register, element, exists)
+        element.value = "v + " .. register
+        memory.if_exists(context.code, exists, function()
+            fused.store(context, step.memory, count, element)
+        end)
     end)
 end
 

@@ -89,11 +89,13 @@ end
 ---@param context Context
 ---@param step table
 function prefetch.fetch(context, step)
-    memory.access(context, step, function(count, register, pointer, exists)
+    memory.access(context, step, function(count, register, element, exists)
         local bytes, to = count * step.memory.bytes, slot(context, step, register, count == step.vector)
         local mover = context.kernel.next_in_registers and storage.mover(context.code, "load", bytes, step.memory.cache)
             or ("copy_async<%s%s>"):format(storage.word(bytes), bytes > 16 and ", " .. bytes // 16 or "")
-        memory.or_zero(context.code, exists, ("%s(%s, %s);"):format(mover, to, pointer), to, count)
+        memory.if_exists(context.code, exists, function()
+            context.code:line("%s(%s, %s);", mover, to, element.pointer)
+        end, to, count)
     end)
 end
 

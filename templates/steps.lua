@@ -2,6 +2,7 @@
 
 local cluster = require("handoffs.cluster")
 local compute = require("compute")
+local fused = require("fused")
 local index = require("index")
 local l2 = require("handoffs.l2")
 local memory = require("memory")
@@ -18,6 +19,7 @@ local writers = {
     sync_warp = shared.sync_warp,
     sync_block = shared.sync_block,
     finish_reads = cluster.finish_reads,
+    reduce = fused.reduce,
     open = cluster.open,
     await_open = cluster.await_open,
     send = cluster.send,
