@@ -236,7 +236,7 @@ static cb_status complete_turns(cb_pass *pass, const cb_pass *joined, bool reduc
     return settle(&pass->ahead, pass->prefetch == CB_RB_L2, 4096, "L: ahead needs Rb=l2");
 }
 
-static cb_status complete_movement(cb_pass *pass, const cb_pass *joined)
+static cb_status complete_movement(cb_pass *pass, const cb_pass *joined, const cb_problem *problem)
 {
     if (pass->groups == 1 && (pass->handoff.at[0] == CB_HS_SHUFFLE || pass->handoff.at[0] == CB_HS_QUEUE))
         return cb_refuse("Hs: a pass of one group has no handoff");
@@ -254,8 +254,9 @@ static cb_status complete_movement(cb_pass *pass, const cb_pass *joined)
                                  : CB_CACHING_KEEP);
     pass->vector = cb_or(pass->vector, CB_WIDEST_ACCESS);
     pass->run = cb_or(pass->run, 64);
-    if (pass->vector & (pass->vector - 1))
-        return cb_refuse("L: vector must be a power of two");
+    const unsigned element = cb_side_bytes(problem, &problem->in);
+    if ((pass->vector & (pass->vector - 1)) || (pass->vector < element && pass->vector < CB_WIDEST_ACCESS))
+        return cb_refuse("L: vector must be a power of two that holds an element");
     return CB_OK;
 }
 
@@ -289,7 +290,7 @@ cb_status cb_complete(cb_mapping *mapping, const cb_problem *problem, const cb_p
         cb_pass *pass = &mapping->passes[p];
         const bool last = p + 1 == mapping->pass_count, joined = p && pass[-1].residence != CB_RS_GLOBAL;
         cb_status status = complete_radices(pass, problem, done);
-        status = status ? status : complete_movement(pass, joined ? pass - 1 : NULL);
+        status = status ? status : complete_movement(pass, joined ? pass - 1 : NULL, problem);
         status = status ? status : complete_boundary(pass, problem, profile, last);
         status =
             status ? status : complete_turns(pass, joined ? pass - 1 : NULL, *problem->hooks[CB_HOOK_REDUCE]);

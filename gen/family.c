@@ -98,7 +98,8 @@ cb_status cb_rank_family(const cb_descriptor *request, const cb_profile *profile
         cb_candidates found = {0};
         expand(&expanded, &request->mapping, &family, count);
         const cb_status status = cb_rank(&expanded, profile, most, &found);
-        if (status != CB_OK && !*reason)
+        /* Too few passes to cover the length is the least telling reason. */
+        if (status != CB_OK && (!*reason || strstr(reason, "cover")))
             snprintf(reason, sizeof reason, "%s", cb_error_message());
         built += status == CB_OK || built;
         if (status != CB_OK)

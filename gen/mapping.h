@@ -90,7 +90,7 @@ typedef struct cb_pass {
     unsigned multiply;  /* F: cb_multiply */
     unsigned spectrum;  /* F: cb_spectrum, in the first pass of an rfft */
     unsigned reduction; /* F: cb_reduction */
-    unsigned entries;   /* F: twiddles in one table; a stage with more multiplies several */
+    unsigned entries;   /* F: the most twiddles in one table; a stage with more multiplies several */
     unsigned registers; /* F: the cap for a thread */
     cb_wish wish;
 } cb_pass;

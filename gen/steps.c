@@ -368,6 +368,8 @@ static cb_status add_pass(builder *b, const cb_route *route, const cb_route *nex
         add_plain(b, CB_SYNC_BLOCK);
         add_plain(b, CB_FREE_SLOT);
     }
+    if (!b->handoffs && !next && !b->role && b->schedule->mapping.passes[b->pass].banks != CB_BANKS_PAD)
+        return cb_refuse("L: xor and none need a handoff through shared memory");
     phase->step_count = CB_ITEM_COUNT(cb_step, b->schedule->steps) - phase->first_step;
     return CB_OK;
 }

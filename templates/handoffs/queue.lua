@@ -33,7 +33,9 @@ end
 ---@param context Context
 ---@param step table
 function queue.await_empty(context, step)
-    meet(context, true, step.role, EMPTY, context.kernel.turns > 1 and "turn > 0" or "false")
+    if context.kernel.turns > 1 then
+        meet(context, true, step.role, EMPTY, "turn > 0")
+    end
 end
 
 ---@param context Context
@@ -51,7 +53,9 @@ end
 ---@param context Context
 ---@param step table
 function queue.mark_empty(context, step)
-    meet(context, false, step.role - 1, EMPTY, context.kernel.turns > 1 and "chunk + step < a.tiles" or "false")
+    if context.kernel.turns > 1 then
+        meet(context, false, step.role - 1, EMPTY, "chunk + step < a.tiles")
+    end
 end
 
 return queue
