@@ -64,20 +64,29 @@ void cb_as_convolution(cb_problem *core, const cb_problem *problem, const cb_map
     }
 }
 
+/* The k-th power of the root of unity, rounded once. */
+static void put_root(cb_pair root, uint64_t k, uint64_t order, bool inverse)
+{
+    long double point[2];
+    cb_unit_circle(k, order, point);
+    root[0] = (double)point[0];
+    root[1] = (double)(inverse ? point[1] : -point[1]);
+}
+
 void cb_chirp(const cb_problem *core, unsigned axis, cb_pair *chirp)
 {
     const uint64_t n = core->chirp.n[axis];
     memset(chirp, 0, core->n[axis] * sizeof *chirp);
-    for (uint64_t j = 0; j < n; j++) {
-        /* Modulo an odd n, (n + 1) / 2 is a half. */
-        cb_unit_circle(n % 2 ? j * j % n * (n + 1) : j * j, 2 * n, chirp[j]);
-        chirp[j][1] = core->chirp.inverse ? chirp[j][1] : -chirp[j][1];
+    /* Modulo an odd n, (n + 1) / 2 is a half. Either way the chirp is symmetric. */
+    for (uint64_t j = 0; j <= n / 2; j++) {
+        put_root(chirp[j], n % 2 ? j * j % n * (n + 1) : j * j, 2 * n, core->chirp.inverse);
+        memmove(chirp[(n - j) % n], chirp[j], sizeof *chirp);
     }
 }
 
 static void multiply_add(cb_pair sum, const cb_pair a, const cb_pair b)
 {
-    const long double re = a[0] * b[0] - a[1] * b[1], im = a[0] * b[1] + a[1] * b[0];
+    const double re = a[0] * b[0] - a[1] * b[1], im = a[0] * b[1] + a[1] * b[0];
     sum[0] += re;
     sum[1] += im;
 }
@@ -114,13 +123,17 @@ cb_status cb_chirp_response(const cb_problem *core, unsigned axis, cb_pair *resp
     cb_pair *roots = filter + padded;
     cb_chirp(core, axis, response);
     const long double power = cb_norm_power(core->chirp.norm, core->chirp.inverse);
-    const long double scale = powl((long double)n, -power) / (long double)padded;
+    const double scale = (double)(powl((long double)n, -power) / (long double)padded);
     for (uint64_t j = 0; j < n; j++) {
         filter[j][0] = filter[(padded - j) % padded][0] = response[j][0] * scale;
         filter[j][1] = filter[(padded - j) % padded][1] = -response[j][1] * scale;
     }
+    const uint64_t quarter = padded % 4 ? padded : padded / 4;
     for (uint64_t i = 0; i < padded; i++)
-        cb_unit_circle(padded - i, padded, roots[i]);
+        if (i < quarter)
+            put_root(roots[i], i, padded, false);
+        else
+            memcpy(roots[i], (cb_pair){roots[i - quarter][1], -roots[i - quarter][0]}, sizeof *roots);
     transform(response, filter, roots, padded, 1);
     free(filter);
     return CB_OK;

@@ -12,7 +12,7 @@ bool cb_needs_chirp(const cb_problem *problem);
 void cb_as_convolution(cb_problem *core, const cb_problem *problem, const cb_mapping *mapping);
 
 /* For one axis of it, n[axis] pairs each: the chirp, and the scaled spectrum of its conjugate. */
-typedef long double cb_pair[2];
+typedef double cb_pair[2];
 void cb_chirp(const cb_problem *core, unsigned axis, cb_pair *chirp);
 cb_status cb_chirp_response(const cb_problem *core, unsigned axis, cb_pair *response);
 

@@ -90,8 +90,7 @@ void cb_unit_circle(uint64_t k, uint64_t order, long double point[2])
 static void put_pair(const cb_pair pair, unsigned bytes, char *to)
 {
     const float narrow[2] = {(float)pair[0], (float)pair[1]};
-    const double wide[2] = {(double)pair[0], (double)pair[1]};
-    memcpy(to, bytes == sizeof narrow ? (const void *)narrow : wide, bytes);
+    memcpy(to, bytes == sizeof narrow ? (const void *)narrow : pair, bytes);
 }
 
 static void complex_row(const cb_schedule *schedule, const cb_table *table, uint64_t power, char *to)
@@ -101,10 +100,10 @@ static void complex_row(const cb_schedule *schedule, const cb_table *table, uint
         uint64_t x = 0, rest = index;
         for (unsigned t = 0; t < table->term_count; rest /= table->terms[t++].size)
             x += rest % table->terms[t].size * table->terms[t].exponent;
-        cb_pair w;
+        long double w[2];
         cb_unit_circle(x % table->order * power, table->order, w);
         w[1] = schedule->problem->inverse != table->backward ? w[1] : -w[1];
-        put_pair(w, bytes, to);
+        put_pair((cb_pair){(double)w[0], (double)w[1]}, bytes, to);
     }
 }
 
