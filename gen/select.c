@@ -18,8 +18,10 @@ extern const cb_files cb_tuned_files;
 
 /* From this much data on, the mapping for a full GPU runs whatever the model says. */
 static const double filling_bytes = 16 << 20;
-/* A second mapping costs a compile, so it must gain this much. */
-static const double worthwhile = 1.03;
+/* A second mapping costs a compile, so it must gain this much. A short transform should plan quickly, and its
+ * launch outweighs a small gain. */
+static const double worthwhile = 1.03, worthwhile_when_short = 1.4;
+static const uint64_t short_length = 4096;
 
 /* A question to the model, whose answer is cached. */
 typedef struct question {
@@ -88,19 +90,31 @@ static cb_status answer_completion(void *context, cb_buffer *value)
     return cb_buffer_status(value);
 }
 
+/* The second mapping's time over the first's. */
+static cb_status gain_at(const question *asked, uint64_t batch, double *gain)
+{
+    cb_candidate small;
+    cb_candidate full;
+    CB_TRY(best_at(asked, 0, batch, &small));
+    CB_TRY(best_at(asked, 1, batch, &full));
+    *gain = full.seconds / small.seconds;
+    return CB_OK;
+}
+
 /* The least power of two at which the first mapping, for small batches, no longer pays. */
 static cb_status answer_crossover(void *context, cb_buffer *value)
 {
     const question *asked = context;
     unsigned low = 0;
     unsigned high = (unsigned)fmax(1, ceil(log2(filling_bytes / cb_batch_unit_bytes(asked->problem))));
+    double gain = INFINITY;
+    if (cb_problem_length(asked->problem) <= short_length)
+        CB_TRY(gain_at(asked, 1, &gain));
+    high = gain <= worthwhile_when_short ? 0 : high;
     while (low < high) {
         const unsigned middle = (low + high) / 2;
-        cb_candidate small;
-        cb_candidate full;
-        CB_TRY(best_at(asked, 0, 1ULL << middle, &small));
-        CB_TRY(best_at(asked, 1, 1ULL << middle, &full));
-        if (full.seconds <= worthwhile * small.seconds)
+        CB_TRY(gain_at(asked, 1ULL << middle, &gain));
+        if (gain <= worthwhile)
             high = middle;
         else
             low = middle + 1;
