@@ -13,54 +13,60 @@
 enum { MOST_CLUSTERED_BLOCKS = 8 };
 
 /* Issue slots for each cb_arithmetic: floating point for each number in an element, then the moduli. */
-static const double FLOAT_SLOTS[] = {1.2, 1.15, 0.9349, 1.066, 1.64};
-static const double U32_SLOTS[] = {1.17, 5.66, 5.8, 9.51, 8.97};
-static const double U64_SLOTS[] = {2.39, 21.2, 21.9, 35.3, 32.9};
-static const double GOLDILOCKS_SLOTS[] = {6.93, 23.2, 15.3, 24.6, 23.4};
-static const double U256_SLOTS[] = {19.3, 342.0, 445.0, 566.0, 451.0};
+static const double FLOAT_SLOTS[] = {1.16, 1.16, 0.9485, 1.072, 1.69};
+static const double U32_SLOTS[] = {1.14, 5.37, 5.67, 10.1, 9.49};
+static const double U64_SLOTS[] = {2.32, 20.1, 21.7, 38.8, 36.2};
+static const double GOLDILOCKS_SLOTS[] = {7.01, 23.9, 15.3, 24.3, 23.8};
+static const double U256_SLOTS[] = {19.4, 341.0, 453.0, 579.0, 440.0};
 /* The slots of a move beside floating point, and beside integers, which leave more of them free. */
-static const double FLOAT_MOVE = 0.281, INTEGER_MOVE = 0.9212, SHUFFLE_MOVES = 5.39;
+static const double FLOAT_MOVE = 0.264, INTEGER_MOVE = 0.836, SHUFFLE_MOVES = 5.87;
 /* Barrett's product over Montgomery's, and the additions of a modulus that leaves a word no spare bits. */
-static const double BARRETT = 1.25, TIGHT_ADDITION = 2.04;
+static const double BARRETT = 1.25, TIGHT_ADDITION = 1.8;
 /* Slots for each register that the cap is short of, and the thousands in a thread at which
  * fetching the code doubles their cost. */
-static const double SPILL_SLOTS = 2.45, CACHED_CODE = 10.3;
+static const double SPILL_SLOTS = 2.55, CACHED_CODE = 11.0;
 
 /* DRAM: the share of a copy's time, and the bytes that each run wastes when read and when written. */
-static const double DRAM_COST = 0.981, READ_GAP = 20.3, WRITE_GAP = 7.61, JOIN_GAP = 52.3, RUN_POWER = 1.3;
+static const double DRAM_COST = 0.9793, READ_GAP = 20.8, WRITE_GAP = 7.79, JOIN_GAP = 47.8, RUN_POWER = 1.3;
 /* Of that, what a chunk's other tiles hide; the cost of a thousand pages in a tile, and of a KiB a warp. */
-static const double CHUNK_HIDES = 0.256, PAGE_COST = 0.183, BURST_COST = 0.0028;
+static const double CHUNK_HIDES = 0.231, PAGE_COST = 0.144, BURST_COST = 0.0029;
 /* Data leaves L2 around this share of its size, and this abruptly: between launches, and within one. */
-static const double CACHED_SHARE = 0.385, CACHED_SHARPNESS = 3.34, HELD_SHARE = 0.712, HELD_SHARPNESS = 1.68;
-static const double EVICTION_COST = 1.64, FAR_TABLE_COST = 0.384, UNMARKED_HOLD = 1.47, WARM_HOLD = 0.835;
+static const double CACHED_SHARE = 0.367, CACHED_SHARPNESS = 3.87, HELD_SHARE = 0.234, HELD_SHARPNESS = 1.89;
+/* The cost of evicted data; and the room taken by data not marked as streaming, by a prefetch and by tables.
+ */
+static const double EVICTION_COST = 0.621, UNMARKED_HOLD = 1.28, WARM_HOLD = 0.536, TABLE_HOLD = 0.496;
+/* Tables leave L2 around this share of it, of which a lag takes some, and then cost this much. */
+static const double TABLE_SHARE = 0.4, LAG_HOLD = 0.572, FAR_TABLE_COST = 1.49;
 /* L2: the cost of a byte, of one that joins two passes, of a twiddle's, and the bytes that a line adds. */
-static const double L2_COST = 1.13, JOIN_COST = 0.9703, TABLE_COST = 0.324, L2_LINE_BYTES = 11.7;
-static const double SHARED_COST = 0.858, SHUFFLE_COST = 0.857, L1_LINE_BYTES = 200.0, CLUSTER_COST = 1.3,
-                    SEND_GAP = 20.8;
+static const double L2_COST = 1.12, JOIN_COST = 0.717, TABLE_COST = 0.349, L2_LINE_BYTES = 11.3;
+static const double SHARED_COST = 0.839, SHUFFLE_COST = 0.827, L1_LINE_BYTES = 189.0, CLUSTER_COST = 1.2,
+                    SEND_GAP = 20.6;
 
 /* A block's waits, in latencies: for its tile by cb_prefetch, and for a tile that is in L2. */
-static const double LOAD_WAIT[] = {0, 3.56, 1.3, 1.13, 3.03, 1.93}, CACHED_WAIT = 0.675;
-static const double BARRIER_WAIT = 1.54, LOOKUP_WAIT = 0.655, CLUSTER_WAIT = 0.591, RANK_WAIT = 0.019,
-                    STRAGGLER = 0.136, JOIN_WAIT = 5.9;
+static const double LOAD_WAIT[] = {0, 3.32, 1.24, 1.16, 2.95, 1.86}, CACHED_WAIT = 0.629;
+static const double BARRIER_WAIT = 1.52, LOOKUP_WAIT = 0.611, CLUSTER_WAIT = 0.562, RANK_WAIT = 0.018,
+                    STRAGGLER = 0.152, JOIN_WAIT = 9.67;
 /* The share of each bound's work that a block's own life holds, and the warps that fill the issue slots. */
-static const double LIFE_SHARE[] = {0.404, 0.049, 0.546, 0.068, 0.187}, FILLING_WARPS = 9.35;
-/* The tiles that a lag keeps in flight, over those that it holds: beyond its chunk, within it, and in a ring.
- */
-static const double LAG_FLIGHT = 2.24, CHUNK_FLIGHT = 0.9088, RING_FLIGHT = 0.588;
+static const double LIFE_SHARE[] = {0.403, 0.046, 0.547, 0.077, 0.189}, FILLING_WARPS = 9.89;
+/* An L2 join's stall, in the lives of a block; one for a ring's slot, beside that; and the share of the
+ * resident tiles that a lag should cover. */
+static const double STALL_LIVES = 0.233, RING_STALL = 0.248, FLYING_SHARE = 0.24;
 /* A cluster waits for room in one group of multiprocessors. For each that it spans, so many of the GPU's
  * are lost, and so many of its block slots. */
-static const double CLUSTER_LOSS = 0.01, CLUSTER_IDLING = 0.058;
+static const double CLUSTER_LOSS = 0.01, CLUSTER_IDLING = 0.057;
 /* Loads in flight need L1, which has this many KiB beyond the most shared memory. */
-static const double LEAST_L1 = 27.6, CRAMPED_WAIT = 1.23;
+static const double LEAST_L1 = 27.7, CRAMPED_WAIT = 1.084;
 
 /* The norms that sum the bounds, and the share of a multiprocessor's time that adds besides. */
-static const double CHIP_OVERLAP = 1.89, MEMORY_OVERLAP = 10.3, RESIDUE = 0.02;
+static const double CHIP_OVERLAP = 1.78, MEMORY_OVERLAP = 9.51, RESIDUE = 0.02;
 /* Factors for blocks that take several tiles, for Rb=l2, for streaming outside a join, and for full barriers.
  */
-static const double LOOPING = 1.032, WARMING = 1.003, STREAMING = 1.015, BARRIER_ARRIVAL = 1.034;
+static const double LOOPING = 1.035, WARMING = 1.004, STREAMING = 1.017, BARRIER_ARRIVAL = 1.037;
+/* The same for a ring, and for each L2 by which a lag exceeds half of it. */
+static const double RINGING = 1.023, OVERFLOWING = 0.83;
 /* A launch in the profile's launches, by cb_residence; the share of a block's life that fills and drains the
  * GPU; and the L2 latencies to start a block, and to fetch a thousand slots of code for the first time. */
-static const double LAUNCH[] = {0, 0.637, 2.22, 0.676}, RAMP = 0.517, BLOCK_START = 0.441, COLD_CODE = 2.13;
+static const double LAUNCH[] = {0, 0.64, 2.08, 0.677}, RAMP = 0.537, BLOCK_START = 0.429, COLD_CODE = 2.12;
 
 double cb_planned_batch(const cb_problem *problem)
 {
@@ -134,7 +140,8 @@ static double evicted_share(const launch *l)
     if (l->kernel->join != CB_RS_L2)
         return 0;
     const double warmed = l->kernel->ahead * l->tile * l->kernel->ranks * l->tally->in.bytes;
-    const double held = fmin(l->pass->lag * 1024.0 + warmed * WARM_HOLD, l->elements * l->tally->out.bytes) *
+    const double held = fmin(l->pass->lag * 1024.0 + warmed * WARM_HOLD + l->tally->table_span * TABLE_HOLD,
+                             l->elements * l->tally->out.bytes) *
                         (l->pass->caching == CB_CACHING_KEEP ? UNMARKED_HOLD : 1);
     return step_up(held / (HELD_SHARE * (double)l->schedule->profile->limits.l2_bytes), HELD_SHARPNESS);
 }
@@ -147,11 +154,14 @@ static void price_element(const launch *l, double slots, double *each)
     const double burst = l->kernel->values * t->in.bytes * CB_WARP / 1024;
     const double joined =
         l->kernel->join == CB_RS_L2 ? 2 * t->out.bytes * (l->kernel->pass_count - 1) * JOIN_COST : 0;
+    const double far = step_up((t->table_span + l->pass->lag * 1024.0 * LAG_HOLD) /
+                                   (TABLE_SHARE * (double)l->schedule->profile->limits.l2_bytes),
+                               CACHED_SHARPNESS);
     const double evicted = evicted_share(l), warmed = l->pass->prefetch == CB_RB_L2 ? 1 - evicted : 0;
     each[CB_DRAM] = ((dram_side(l, &t->in, READ_GAP, fmax(warmed, CHUNK_HIDES)) +
                       dram_side(l, &t->out, WRITE_GAP, CHUNK_HIDES)) *
                          (DRAM_COST + BURST_COST * burst) +
-                     2 * t->out.bytes * evicted * EVICTION_COST + t->far_bytes * FAR_TABLE_COST) *
+                     2 * t->out.bytes * evicted * EVICTION_COST + t->table_bytes * far * FAR_TABLE_COST) *
                     l->uncached / rates->dram;
     each[CB_L2] =
         (t->sectors * L2_COST + joined + t->table_bytes * TABLE_COST + t->lines * L2_LINE_BYTES) / rates->l2;
@@ -199,20 +209,24 @@ static double overhead(const launch *l)
     const cb_pass *pass = l->pass;
     double factor = (pass->turns > 1 ? LOOPING : 1) * (pass->prefetch == CB_RB_L2 ? WARMING : 1) *
                     (pass->arrival == CB_ARRIVAL_BARRIER ? BARRIER_ARRIVAL : 1);
-    return factor * (pass->caching == CB_CACHING_STREAM && l->kernel->join != CB_RS_L2 ? STREAMING : 1);
+    if (l->kernel->join != CB_RS_L2)
+        return factor * (pass->caching == CB_CACHING_STREAM ? STREAMING : 1);
+    const double held = fmin(pass->lag * 1024.0, l->elements * l->tally->out.bytes) /
+                        (double)l->schedule->profile->limits.l2_bytes;
+    return factor * (l->kernel->slots ? RINGING : 1) * (1 + OVERFLOWING * fmax(0, held - 0.5));
 }
 
-/* The resident blocks of a multiprocessor that are not idle, waiting for their cluster or for the first pass.
- */
-static double active_blocks(const launch *l, double span)
+/* How often an L2 join comes to a halt: once in each lag, unless the second pass trails the end of a chunk,
+ * and a ring's writers its readers, by more than the tiles in flight. */
+static double stalls(const launch *l)
 {
-    const double blocks = l->blocks / (1 + CLUSTER_IDLING * span), tile_bytes = l->tile * l->tally->out.bytes;
-    const double lag = l->pass->lag * 1024.0 / tile_bytes, ranks = l->kernel->ranks;
-    if (l->kernel->join != CB_RS_L2 || lag * l->tile >= l->elements)
-        return blocks;
-    const double flying =
-        ((lag - ranks) * LAG_FLIGHT + ranks * CHUNK_FLIGHT) * (l->kernel->slots ? RING_FLIGHT : 1);
-    return 1 / hypot(1 / blocks, l->schedule->profile->limits.multiprocessors / flying);
+    const cb_kernel_plan *kernel = l->kernel;
+    const double tiles = l->elements / l->tile, ranks = kernel->ranks, lag = kernel->lag;
+    if (kernel->join != CB_RS_L2 || lag >= tiles)
+        return 0;
+    const double flying = FLYING_SHARE * l->blocks * l->schedule->profile->limits.multiprocessors;
+    const double reused = kernel->slots ? exp(-((kernel->slots - 1) * ranks - lag) / flying) : 0;
+    return (tiles / lag - 1) * (exp(-(lag - ranks) / flying) + RING_STALL * reused);
 }
 
 static double norm(double a, double b, double power)
@@ -270,13 +284,13 @@ static cb_estimate price(const cb_schedule *schedule, const cb_kernel_plan *kern
         e.bound[bound] =
             each[bound] * (bound <= CB_L2 ? l.elements : busiest * l.tile * limits->multiprocessors);
     const double life = block_life(&l, each);
-    e.bound[CB_LATENCY] = fmax(rounds, busiest / active_blocks(&l, span)) * life;
+    e.bound[CB_LATENCY] = fmax(rounds, busiest / l.blocks * (1 + CLUSTER_IDLING * span)) * life;
     e.bound[CB_LATENCY] = fmax(e.bound[CB_LATENCY], busiest * BLOCK_START * rates->l2_latency);
 
     const double first_load = load_wait(&l, CB_RB_NONE) - load_wait(&l, (cb_prefetch)pass->prefetch);
     const double start = LAUNCH[kernel->join] * rates->launch + RAMP * life + first_load +
                          COLD_CODE * e.slots * kernel->values / 1000 * rates->l2_latency;
-    e.seconds = combine(e.bound) * overhead(&l) + rounds * start;
+    e.seconds = combine(e.bound) * overhead(&l) + rounds * start + stalls(&l) * STALL_LIVES * life;
     return e;
 }
 

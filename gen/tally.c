@@ -43,9 +43,11 @@ static void count_twiddles(const cb_schedule *schedule, const cb_operation *stag
         derived += f ? distinct * table->row_count : 0;
         t->moves += loads * ceil(entry / CB_WIDEST_ACCESS) + 2 / values;
         t->lines += loads * ceil(entry * (double)cb_size(space, index & lanes) / CB_BANK_ROW_BYTES) / CB_WARP;
-        t->table_bytes += table->limb_bytes > L1_TABLE_BYTES ? fetched : 0;
-        t->far_bytes += table->limb_bytes > schedule->profile->limits.l2_bytes / 8 ? fetched : 0;
-        t->lookups += table->limb_bytes > L1_TABLE_BYTES;
+        if (table->limb_bytes <= L1_TABLE_BYTES)
+            continue;
+        t->table_bytes += fetched;
+        t->table_span += (double)table->limb_bytes;
+        t->lookups++;
     }
     derived += distinct * (others - table_of(schedule, stage, 0)->row_count + (constants - 1) * others);
     t->arithmetic[CB_DERIVATION] += derived / values;

@@ -25,11 +25,12 @@ typedef struct cb_tally {
     double arithmetic[CB_ARITHMETICS];
     double moves; /* other thread instructions */
     double shuffles;
-    double shared, cluster;        /* bytes, conflicts included */
-    double lines;                  /* of 128 bytes, that warps ask of L1 */
-    double sectors;                /* bytes between L1 and L2, in whole sectors */
-    double table_bytes, far_bytes; /* of twiddles that L1 cannot hold, and that L2 cannot */
-    /* For each tile: */
+    double shared, cluster; /* bytes, conflicts included */
+    double lines;           /* of 128 bytes, that warps ask of L1 */
+    double sectors;         /* bytes between L1 and L2, in whole sectors */
+    double table_bytes;     /* of twiddles that L1 cannot hold */
+    /* For each tile, or for the kernel: */
+    double table_span;        /* bytes of all the tables that L1 cannot hold */
     double barriers, lookups; /* the latter are rounds of twiddle loads that miss L1 */
     double send_run;          /* consecutive bytes that a warp sends to another block */
     double busy;              /* the share of a warp's lanes that have work */
