@@ -243,54 +243,68 @@ static double combine(const double *bound)
     return norm(norm(bound[CB_DRAM], bound[CB_L2], MEMORY_OVERLAP), chip, MEMORY_OVERLAP) + RESIDUE * chip;
 }
 
+/* All but the times. A compiler leaves unused what a loose cap allows beyond its needs. */
+static cb_estimate describe(const cb_schedule *schedule, const cb_kernel_plan *kernel, const cb_tally *t,
+                            double batch)
+{
+    const unsigned cap = schedule->mapping.passes[kernel->first_pass].registers;
+    const unsigned needed = cb_needed_registers(schedule, kernel), used = needed + needed / 8;
+    const double elements = batch * (double)cb_problem_length(schedule->problem);
+    const double chunks =
+        ceil(batch / kernel->group) * (double)cb_size(&schedule->space, cb_set_of(&kernel->outer));
+    const double slots = schedule->problem->limbs ? modular_slots(schedule, t) : float_slots(schedule, t);
+    const double spilling = needed > cap ? SPILL_SLOTS * (needed - cap) / kernel->values : 0;
+    return (cb_estimate){
+        .residency = cb_reside(&schedule->profile->limits, kernel->threads, used < cap ? used : cap,
+                               kernel->shared_bytes),
+        .blocks = chunks * kernel->ranks,
+        .dram_bytes = elements * (t->in.bytes + t->out.bytes),
+        .l2_bytes = elements * (t->sectors + t->table_bytes),
+        .slots = (slots + spilling) / t->busy,
+        .may_spill = needed > cap,
+    };
+}
+
+/* What each round of launches adds to the steady time. */
+static double start_seconds(const launch *l, double life, double slots)
+{
+    const cb_rates *rates = &l->schedule->profile->rates;
+    const double unprefetched = load_wait(l, CB_RB_NONE) - load_wait(l, (cb_prefetch)l->pass->prefetch);
+    return LAUNCH[l->kernel->join] * rates->launch + RAMP * life + unprefetched +
+           COLD_CODE * slots * l->kernel->values / 1000 * rates->l2_latency;
+}
+
 static cb_estimate price(const cb_schedule *schedule, const cb_kernel_plan *kernel, const cb_tally *t,
                          double batch)
 {
     const cb_limits *limits = &schedule->profile->limits;
-    const cb_rates *rates = &schedule->profile->rates;
-    const cb_pass *pass = &schedule->mapping.passes[kernel->first_pass];
-    const unsigned needed = cb_needed_registers(schedule, kernel), roomy = needed + needed / 8;
-    const double rounds = ceil(batch / schedule->round);
-    cb_estimate e = {.residency =
-                         cb_reside(limits, kernel->threads, roomy < pass->registers ? roomy : pass->registers,
-                                   kernel->shared_bytes),
-                     .blocks = ceil(batch / kernel->group) *
-                               (double)cb_size(&schedule->space, cb_set_of(&kernel->outer)) * kernel->ranks,
-                     .may_spill = needed > pass->registers};
-    e.slots = ((schedule->problem->limbs ? modular_slots : float_slots)(schedule, t) +
-               (e.may_spill ? SPILL_SLOTS * (needed - pass->registers) / kernel->values : 0)) /
-              t->busy;
-    launch l = {schedule,
-                kernel,
-                pass,
-                t,
-                .tile = (double)cb_size(&schedule->space, kernel->chunk) / kernel->ranks,
-                .elements = batch * (double)cb_problem_length(schedule->problem)};
-    l.blocks =
-        kernel->join == CB_RS_CLUSTER ? fmin(e.residency.blocks, MOST_CLUSTERED_BLOCKS) : e.residency.blocks;
-    l.uncached =
-        step_up(l.elements * (t->in.bytes + t->out.bytes) / (CACHED_SHARE * (double)limits->l2_bytes),
-                CACHED_SHARPNESS);
-    e.dram_bytes = l.elements * (t->in.bytes + t->out.bytes * (1 + 2 * evicted_share(&l)));
-    e.l2_bytes = l.elements * (t->sectors + t->table_bytes);
-
-    const double span = kernel->join == CB_RS_CLUSTER ? (double)kernel->ranks / l.blocks : 0;
+    const bool clustered = kernel->join == CB_RS_CLUSTER;
+    cb_estimate e = describe(schedule, kernel, t, batch);
+    const launch l = {
+        .schedule = schedule,
+        .kernel = kernel,
+        .pass = &schedule->mapping.passes[kernel->first_pass],
+        .tally = t,
+        .tile = (double)cb_size(&schedule->space, kernel->chunk) / kernel->ranks,
+        .elements = batch * (double)cb_problem_length(schedule->problem),
+        .blocks = fmin(e.residency.blocks, clustered ? MOST_CLUSTERED_BLOCKS : limits->sm_blocks),
+        .uncached = step_up(e.dram_bytes / (CACHED_SHARE * (double)limits->l2_bytes), CACHED_SHARPNESS),
+    };
+    const double rounds = ceil(batch / schedule->round), span = clustered ? kernel->ranks / l.blocks : 0;
     const double usable = limits->multiprocessors / (1 + CLUSTER_LOSS * span);
-    const double busiest = ceil(e.blocks / rounds / usable) * rounds;
+    const double busiest = ceil(e.blocks / rounds / usable) * rounds; /* blocks of one multiprocessor */
     e.waves = e.blocks / (usable * e.residency.blocks);
+
     double each[CB_BOUNDS];
     price_element(&l, e.slots, each);
     for (cb_bound bound = CB_DRAM; bound < CB_LATENCY; bound++)
         e.bound[bound] =
             each[bound] * (bound <= CB_L2 ? l.elements : busiest * l.tile * limits->multiprocessors);
-    const double life = block_life(&l, each);
-    e.bound[CB_LATENCY] = fmax(rounds, busiest / l.blocks * (1 + CLUSTER_IDLING * span)) * life;
-    e.bound[CB_LATENCY] = fmax(e.bound[CB_LATENCY], busiest * BLOCK_START * rates->l2_latency);
-
-    const double first_load = load_wait(&l, CB_RB_NONE) - load_wait(&l, (cb_prefetch)pass->prefetch);
-    const double start = LAUNCH[kernel->join] * rates->launch + RAMP * life + first_load +
-                         COLD_CODE * e.slots * kernel->values / 1000 * rates->l2_latency;
-    e.seconds = combine(e.bound) * overhead(&l) + rounds * start + stalls(&l) * STALL_LIVES * life;
+    const double life = block_life(&l, each),
+                 lives = fmax(rounds, busiest / l.blocks * (1 + CLUSTER_IDLING * span));
+    e.bound[CB_LATENCY] = fmax(lives * life, busiest * BLOCK_START * schedule->profile->rates.l2_latency);
+    e.seconds = combine(e.bound) * overhead(&l) + rounds * start_seconds(&l, life, e.slots) +
+                stalls(&l) * STALL_LIVES * life;
     return e;
 }
 

@@ -9,7 +9,7 @@ typedef enum cb_bound { CB_DRAM, CB_L2, CB_CLUSTER, CB_SHARED, CB_ISSUE, CB_LATE
 typedef struct cb_estimate {
     cb_residency residency;
     double blocks, waves;
-    double dram_bytes, l2_bytes; /* of the whole launch */
+    double dram_bytes, l2_bytes; /* of the whole launch, if L2 evicts nothing early */
     double slots;                /* issue slots for each element */
     bool may_spill;
     double bound[CB_BOUNDS]; /* seconds, if only that counted */
