@@ -143,7 +143,7 @@ static cb_status deliver(cb_pool *pool, size_t most, cb_candidates *ranked)
     CB_TRY(cb_buffer_status(&pool->entries));
     CB_TRY(cb_buffer_status(&pool->passes));
     const size_t found = CB_ITEM_COUNT(entry, pool->entries), count = found < most ? found : most;
-    *ranked = (cb_candidates){count, calloc(count + 1, sizeof(cb_candidate))};
+    *ranked = (cb_candidates){count, calloc(count ? count : 1, sizeof(cb_candidate))};
     if (!ranked->at)
         return cb_out_of_memory();
     for (size_t i = 0; i < count; i++) {

@@ -24,7 +24,8 @@ typedef struct mover {
     cb_mapping tried;
 } mover;
 
-#define EACH_PASS(pass, m)                                                                                   \
+/* Declares `pass`. */
+#define EACH_PASS(m)                                                                                         \
     for (cb_pass *pass = (m)->tried.passes + (m)->first; pass < (m)->tried.passes + (m)->first + (m)->count; \
          pass++)
 
@@ -63,8 +64,7 @@ static void move_shapes(mover *m)
     static const int CHANGES[][2] = {{0, 1}, {0, -1}, {1, 0}, {-1, 0}, {1, 1}, {-1, -1}};
     for (size_t c = 0; c < CB_COUNT(CHANGES); c++)
         for (int recut = CHANGES[c][0] < 0; recut <= (CHANGES[c][0] != 0); recut++) {
-            EACH_PASS(pass, m)
-            {
+            EACH_PASS (m) {
                 loosen(pass);
                 pass->wish.values = scaled(pass->wish.values, CHANGES[c][0]);
                 pass->wish.tile = scaled(pass->wish.tile, CHANGES[c][1]);
@@ -77,8 +77,8 @@ static void move_shapes(mover *m)
 
 static void offer_cap(mover *m, unsigned cap)
 {
-    EACH_PASS(pass, m)
-    pass->registers = cap;
+    EACH_PASS (m)
+        pass->registers = cap;
     offer(m);
 }
 
@@ -93,8 +93,8 @@ static void move_over_cliff(mover *m)
     if (now.limit > CB_BY_SHARED || cap * NEAR_CLIFF < m->kernels[m->first].registers ||
         room * NEAR_CLIFF < shared)
         return;
-    EACH_PASS(pass, m)
-    pass->banks = shared > room ? CB_BANKS_XOR : pass->banks;
+    EACH_PASS (m)
+        pass->banks = shared > room ? CB_BANKS_XOR : pass->banks;
     offer_cap(m, cap);
 }
 
@@ -113,8 +113,7 @@ static void move_prefetch(mover *m)
     cb_pass *first = &m->tried.passes[m->first];
     for (unsigned prefetch = CB_RB_NONE; prefetch <= CB_RB_L2; prefetch++) {
         const bool same_registers = prefetch == CB_RB_L2 && first->turns == 1;
-        EACH_PASS(pass, m)
-        {
+        EACH_PASS (m) {
             pass->turns = 0;
             pass->registers *= same_registers;
         }
@@ -130,8 +129,8 @@ static void move_prefetch(mover *m)
         first->turns > 4 && first->prefetch != CB_RB_NONE && first->prefetch != CB_RB_L2 ? 4 : 1024;
     if (first->prefetch == CB_RB_L2 && m->count == 1)
         return;
-    EACH_PASS(pass, m)
-    pass->turns = turns;
+    EACH_PASS (m)
+        pass->turns = turns;
     offer(m);
 }
 
@@ -139,8 +138,7 @@ static void move_prefetch(mover *m)
 static void move_choice(mover *m, size_t offset, unsigned last)
 {
     for (unsigned value = 1; value <= last; value++) {
-        EACH_PASS(pass, m)
-        {
+        EACH_PASS (m) {
             unsigned *field = (unsigned *)(void *)((char *)pass + offset);
             *field = *field ? value : 0;
         }
@@ -152,8 +150,8 @@ static void move_arithmetic(mover *m)
 {
     static const unsigned UNITS[] = {CB_UNIT_RADIX2, CB_UNIT_RADIX4, CB_UNIT_CODELET};
     for (size_t u = 0; u < CB_COUNT(UNITS) && cb_has_twiddles(m->pool->problem); u++) {
-        EACH_PASS(pass, m)
-        pass->unit = (cb_list){1, {UNITS[u]}};
+        EACH_PASS (m)
+            pass->unit = (cb_list){1, {UNITS[u]}};
         offer(m);
     }
     move_choice(m, offsetof(cb_pass, roots), CB_ROOTS_TREE);
@@ -161,8 +159,8 @@ static void move_arithmetic(mover *m)
     m->pool->pointless = m->seconds;
     for (unsigned bytes = LEAST_TABLE_BYTES; bytes <= MOST_TABLE_BYTES && m->pool->problem->limbs;
          bytes *= 16) {
-        EACH_PASS(pass, m)
-        pass->entries = pass->entries ? bytes / cb_value_bytes(m->pool->problem) : 0;
+        EACH_PASS (m)
+            pass->entries = pass->entries ? bytes / cb_value_bytes(m->pool->problem) : 0;
         offer(m);
     }
     m->pool->pointless = 0;

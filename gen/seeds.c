@@ -38,7 +38,7 @@ static void offer_shape(cb_pool *pool, cb_mapping *seed, unsigned values, unsign
     for (unsigned k = 0; k < pool->schedule.kernel_count; k++) {
         const cb_kernel_plan *kernel = &pool->schedule.kernels[k];
         for (unsigned p = kernel->first_pass; p < kernel->first_pass + kernel->pass_count; p++)
-            if (!best[p].score || pool->scores[k] < best[p].score)
+            if (best[p].score == 0 || pool->scores[k] < best[p].score)
                 best[p] = (shape){pool->scores[k], seed->passes[p].wish};
     }
 }
@@ -57,11 +57,11 @@ static double total_score(const cb_mapping *seed, const shape *best)
 static bool is_promising(cb_pool *pool, const cb_mapping *seed, const shape *best)
 {
     const double score = total_score(seed, best);
-    if (score > 0 && (!pool->best_cut || score < pool->best_cut))
+    if (score > 0 && (pool->best_cut == 0 || score < pool->best_cut))
         pool->best_cut = score;
     if (pool->given->pass_count || seed->pass_count == 1)
         return true;
-    return score > 0 ? score < PROMISING * pool->best_cut : seed->pass_count == 2 || !pool->best_cut;
+    return score > 0 ? score < PROMISING * pool->best_cut : seed->pass_count == 2 || pool->best_cut == 0;
 }
 
 static void offer_shapes(cb_pool *pool, cb_mapping *seed)
@@ -78,8 +78,8 @@ static void offer_shapes(cb_pool *pool, cb_mapping *seed)
             return;
     }
     for (unsigned p = 0; p < seed->pass_count; p++)
-        seed->passes[p].wish = best[p].score ? best[p].wish : seed->passes[p].wish;
-    if (seed->pass_count > 1 && best->score)
+        seed->passes[p].wish = best[p].score > 0 ? best[p].wish : seed->passes[p].wish;
+    if (seed->pass_count > 1 && best->score > 0)
         cb_offer(pool, seed);
 }
 
@@ -92,7 +92,7 @@ static bool is_hopeless(const cb_pool *pool, const char *joins)
     double launches = 1;
     for (; *joins; joins++)
         launches += *joins == 'g';
-    return pool->best_cut && !pool->given->pass_count && bytes > (double)pool->profile->limits.l2_bytes &&
+    return pool->best_cut > 0 && !pool->given->pass_count && bytes > (double)pool->profile->limits.l2_bytes &&
            launches * 2 * bytes / pool->profile->rates.dram > PROMISING * pool->best_cut;
 }
 

@@ -72,7 +72,7 @@ static void annotate(cb_mapping *mapping, const char *items)
 
 static cb_status best_at(const question *asked, unsigned index, uint64_t batch, cb_candidate *best)
 {
-    cb_descriptor request = {*asked->problem, asked->mappings[index]};
+    cb_descriptor request = {.problem = *asked->problem, .mapping = asked->mappings[index]};
     request.problem.batch[0] = batch;
     cb_candidates ranked = {0};
     CB_TRY(cb_rank(&request, asked->profile, 1, &ranked));
