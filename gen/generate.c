@@ -3,6 +3,7 @@
 #include "hadamard.h"
 #include "lowering.h"
 #include "script.h"
+#include "source.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -105,6 +106,7 @@ static cb_status generate(job *j, const cb_descriptor *descriptor, const cb_prof
 cb_status cb_generate(const cb_descriptor *descriptor, const cb_profile *profile, const char *name,
                       cb_recipe *recipe, cb_buffer *source)
 {
+    CB_TRY(cb_check_source(descriptor));
     job *j = calloc(1, sizeof *j);
     if (!j)
         return cb_out_of_memory();

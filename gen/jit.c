@@ -7,6 +7,7 @@
 #include "generate.h"
 #include "parallel.h"
 #include "select.h"
+#include "source.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -52,6 +53,9 @@ static cb_status print_key(cb_buffer *key, const order *wanted)
     cb_problem_print_shape(key, &wanted->descriptor->problem);
     cb_print(key, "\n");
     cb_mapping_print_fields(key, &wanted->descriptor->mapping);
+    const char *source = wanted->descriptor->source, *name = wanted->descriptor->source_name;
+    if (source)
+        cb_print(key, "source \"%s\" %zu\n%s\n", name ? name : "", strlen(source), source);
     return cb_compiler_identity(wanted->target, key);
 }
 
@@ -88,7 +92,8 @@ typedef struct orders {
 static cb_status build_selected(void *context, size_t index)
 {
     const orders *all = context;
-    const cb_descriptor descriptor = {all->request.descriptor->problem, all->selected.mappings[index]};
+    cb_descriptor descriptor = *all->request.descriptor;
+    descriptor.mapping = all->selected.mappings[index];
     CB_TRY(cb_build_recipe(&descriptor, all->request.profile, all->request.target, &all->recipes[index]));
     all->recipes[index].least_batch = all->selected.least_batch[index];
     return CB_OK;
@@ -100,6 +105,7 @@ cb_status cb_build_recipes(const cb_descriptor *request, const cb_profile *profi
     orders all = {.request = {request, profile, target}, .recipes = recipes};
     memset(recipes, 0, CB_MAX_RECIPES * sizeof *recipes);
     *count = 0;
+    CB_TRY(cb_check_source(request));
     CB_TRY(cb_select(request, profile, flags, &all.selected));
     const cb_status status = cb_parallel(all.selected.count, build_selected, &all);
     if (status == CB_OK)
@@ -140,7 +146,10 @@ cb_status cb_plan_from_descriptor(cb_plan **plan, const cb_descriptor *request,
     cb_plan_options ours;
     CB_TRY(cb_plan_begin(plan));
     CB_TRY(cb_plan_options_read(&ours, options));
-    const cb_status status = plan_on(plan, request, ours.device, ours.flags);
+    cb_descriptor whole = *request;
+    whole.source = ours.source;
+    whole.source_name = ours.source_name;
+    const cb_status status = plan_on(plan, &whole, ours.device, ours.flags);
     cb_device_close(ours.device);
     return status;
 }

@@ -7,7 +7,8 @@
 #include "plan.h"
 #include "profile.h"
 
-/* As cb_plan_create, from a parsed request whose mapping may be empty, partial or complete. */
+/* As cb_plan_create, from a parsed request whose mapping may be empty, partial or complete. The source of
+ * any steps is that of the options. */
 cb_status cb_plan_from_descriptor(cb_plan **plan, const cb_descriptor *request,
                                   const cb_plan_options *options);
 

@@ -101,6 +101,7 @@ gen_sources = files(
   'script.c',
   'seeds.c',
   'select.c',
+  'source.c',
   'steps.c',
   'tables.c',
   'tally.c',

@@ -85,6 +85,8 @@ typedef struct cb_plan_options {
     size_t size;
     cb_device *device; /* default: as cb_device_open with no name */
     uint64_t flags;
+    const char *source;      /* CUDA text that defines the problem's load=, middle=, store= and reduce= */
+    const char *source_name; /* its file name in compile errors; default: steps.cu */
 } cb_plan_options;
 
 enum { CB_INVERSE = 1, CB_IN_PLACE = 2, CB_IN_BITREV = 4, CB_OUT_BITREV = 8 };
@@ -121,6 +123,10 @@ typedef struct cb_execution {
     const void *signs;      /* for signs=yes: n device values of the input type */
     const double *matrices; /* for `matrix` without m=: four host numbers for each stage */
     const void *filter;     /* for conv: the filter's spectrum on the device, dense and in natural order */
+    /* For ivector= and ovector=: on the device, an entry for each element that one transform stores. */
+    const void *ivector, *ovector;
+    const void *step_arguments; /* for the caller's steps: a host struct, copied by the call */
+    size_t step_argument_bytes; /* at most 128 */
 } cb_execution;
 
 /* Execution only launches, so a CUDA graph can capture it. */

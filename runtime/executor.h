@@ -17,6 +17,8 @@ typedef struct cb_array {
     uint32_t element_bytes;
     uint64_t length[3]; /* one in the axes that the problem lacks */
     int64_t stride[3], dist[3];
+    uint32_t vector_bytes; /* of one entry of its vector; zero for none */
+    bool hooked;           /* a step of the caller's gives the pointer its meaning */
 } cb_array;
 
 /* What the executor knows of the problem. */
@@ -25,11 +27,11 @@ typedef struct cb_task {
     uint64_t inner_batch[2]; /* the second and third batch dimensions, or ones */
     uint64_t most_batch;     /* beyond it outputs would overlap, or offsets overflow */
     double scale;
-    bool in_place, signs, inverse;
+    bool in_place, signs, inverse, hooks;
     uint32_t matrix_bytes; /* of one entry as the kernel takes it; zero for other operators */
     uint32_t stages;
     const double *matrices; /* from m=, or NULL */
-    uint32_t filter_bytes;  /* of one element; zero for all but conv */
+    uint32_t filter_bytes;  /* of one element; zero for all but a conv with a filter */
 } cb_task;
 
 /* A recipe that is ready on a device. */
@@ -60,7 +62,8 @@ typedef struct cb_call {
     void *workspace;
     const void *signs;
     const double *matrices;
-    const void *filter;
+    const void *filter, *ivector, *ovector, *step_arguments;
+    size_t step_argument_bytes;
 } cb_call;
 
 typedef union cb_matrices {
@@ -105,20 +108,23 @@ static inline bool cb_misaligned(const void *pointer, uint32_t element_bytes)
 
 static inline const char *cb_check_arrays(const cb_task *task, const cb_call *call)
 {
-    if (!call->in || !call->out)
-        return call->in ? "the output is a null pointer" : "the input is a null pointer";
-    if (cb_misaligned(call->in, task->in.element_bytes))
+    if (!task->in.hooked && !call->in)
+        return "the input is a null pointer";
+    if (!task->out.hooked && !call->out)
+        return "the output is a null pointer";
+    if (!task->in.hooked && cb_misaligned(call->in, task->in.element_bytes))
         return "the input is not aligned to its element";
-    if (cb_misaligned(call->out, task->out.element_bytes))
+    if (!task->out.hooked && cb_misaligned(call->out, task->out.element_bytes))
         return "the output is not aligned to its element";
-    if (task->in_place != (call->in == call->out))
+    const bool hooked = task->in.hooked || task->out.hooked;
+    if (!hooked && task->in_place != (call->in == call->out))
         return task->in_place ? "the problem says place=in, but the input and the output differ"
                               : "the input is also the output, but the problem does not say place=in";
     if (call->batch > task->most_batch)
         return "the batch is too large for the problem's strides: outputs would overlap, or offsets overflow";
-    cb_range in, out;
-    if (!cb_range_of(task, &task->in, call->in, call->batch, &in) ||
-        !cb_range_of(task, &task->out, call->out, call->batch, &out))
+    cb_range in = {0, 0, false}, out = in; /* a hooked side stays empty, and overlaps nothing */
+    if ((!task->in.hooked && !cb_range_of(task, &task->in, call->in, call->batch, &in)) ||
+        (!task->out.hooked && !cb_range_of(task, &task->out, call->out, call->batch, &out)))
         return "the batch reaches outside the address space";
     /* Two arrays with gaps may interleave, as two halves of a matrix do. */
     if (!task->in_place && (in.gapless || out.gapless) && in.begin < out.end && out.begin < in.end)
@@ -138,13 +144,33 @@ static inline const char *cb_check_extras(const cb_task *task, const cb_call *ca
     if (cb_misaligned(call->signs, task->in.element_bytes))
         return "the signs are not aligned to their element";
     if ((task->filter_bytes != 0) != (call->filter != NULL))
-        return call->filter ? "a filter was given, but only conv takes one"
+        return call->filter ? "a filter was given, but only conv takes one, and not with middle="
                             : "conv needs the spectrum of its filter, but none was given";
     if (call->filter && cb_misaligned(call->filter, task->filter_bytes))
         return "the filter is not aligned to its element";
     if ((task->matrix_bytes && !task->matrices) != (call->matrices != NULL))
         return call->matrices ? "matrices were given, but only `matrix` without m= takes them"
                               : "the problem has no m=, so the execution must bring the matrices";
+    return NULL;
+}
+
+static inline const char *cb_check_steps(const cb_task *task, const cb_call *call)
+{
+    if ((task->in.vector_bytes != 0) != (call->ivector != NULL))
+        return call->ivector ? "an ivector was given, but the problem has no ivector="
+                             : "the problem has ivector=, but none was given";
+    if ((task->out.vector_bytes != 0) != (call->ovector != NULL))
+        return call->ovector ? "an ovector was given, but the problem has no ovector="
+                             : "the problem has ovector=, but none was given";
+    if (cb_misaligned(call->ivector, task->in.vector_bytes) ||
+        cb_misaligned(call->ovector, task->out.vector_bytes))
+        return "a vector is not aligned to its entry";
+    if ((call->step_arguments != NULL) != (call->step_argument_bytes != 0))
+        return "step_arguments and step_argument_bytes go together";
+    if (call->step_arguments && !task->hooks)
+        return "step arguments were given, but the problem has no load=, middle=, store= or reduce=";
+    if (call->step_argument_bytes > CB_STEP_ARGUMENT_BYTES)
+        return "step arguments have at most 128 bytes";
     return NULL;
 }
 
@@ -194,6 +220,8 @@ static inline const char *cb_check_call(const cb_task *task, const cb_call *call
     const char *refusal = cb_check_arrays(task, call);
     if (!refusal)
         refusal = cb_check_extras(task, call, workspace_bytes);
+    if (!refusal)
+        refusal = cb_check_steps(task, call);
     if (!refusal && task->matrix_bytes)
         refusal = cb_prepare_matrices(task, task->matrices ? task->matrices : call->matrices, matrices);
     return refusal;
@@ -274,6 +302,10 @@ static inline int cb_run_call(const cb_backend *backend, const cb_task *task, co
     arguments.tables = program->tables;
     arguments.signs = call->signs;
     arguments.filter = call->filter;
+    arguments.ivector = call->ivector;
+    arguments.ovector = call->ovector;
+    if (call->step_arguments)
+        memcpy(arguments.step_arguments, call->step_arguments, call->step_argument_bytes);
     arguments.scale_f32 = (float)task->scale;
     arguments.scale_f64 = task->scale;
     for (int i = 0; i < 3; i++) {

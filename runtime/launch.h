@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { CB_MAX_LAUNCHES = 32, CB_NAME_BYTES = 128 };
+enum { CB_MAX_LAUNCHES = 32, CB_NAME_BYTES = 128, CB_STEP_ARGUMENT_BYTES = 128 };
 
 /* The first parameter of every kernel. Stored kernels read it, so fields are only ever appended. A `matrix`
  * kernel has a second one: [30][4] numbers of its arithmetic type, already inverted for an inverse. */
@@ -24,7 +24,7 @@ typedef struct cb_arguments {
     uint64_t batch[3]; /* one in the dimensions that the problem lacks */
     int64_t istride[3], ostride[3], idist[3], odist[3];
     const void *filter, *ivector, *ovector;
-    uint64_t step_arguments[16]; /* the caller's own, for its steps */
+    uint64_t step_arguments[CB_STEP_ARGUMENT_BYTES / 8]; /* the caller's own, for its steps */
 } cb_arguments;
 
 /* A round of `count` transforms has  work = ceil(count / group) * tiles  tiles. One block, or one

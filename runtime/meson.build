@@ -27,6 +27,7 @@ runtime_sources = files(
   'problem_operator.c',
   'problem_parse.c',
   'problem_print.c',
+  'problem_steps.c',
   'recipe.c',
   'record.c',
   'sized.c',

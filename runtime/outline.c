@@ -11,7 +11,10 @@ static uint64_t smaller(uint64_t a, uint64_t b)
 
 static cb_array array_of(const cb_problem *problem, const cb_side *side)
 {
-    cb_array array = {.element_bytes = cb_side_bytes(problem, side), .length = {1, 1, 1}};
+    cb_array array = {.element_bytes = cb_side_bytes(problem, side),
+                      .length = {1, 1, 1},
+                      .vector_bytes = cb_vector_bytes(side),
+                      .hooked = cb_side_is_hooked(problem, side)};
     for (unsigned i = 0; i < problem->rank; i++) {
         array.length[i] = side->length[i];
         array.stride[i] = side->stride[i];
@@ -41,8 +44,9 @@ static cb_task task_of(const cb_problem *problem)
         .in_place = problem->in_place,
         .signs = problem->signs,
         .inverse = problem->inverse,
+        .hooks = cb_problem_has_hooks(problem),
     };
-    if (problem->convolves) {
+    if (problem->convolves && !*problem->hooks[CB_HOOK_MIDDLE]) {
         const cb_side filter = cb_filter_side(problem);
         task.filter_bytes = cb_side_bytes(problem, &filter);
     }

@@ -210,6 +210,8 @@ static cb_status find(const cb_pack *pack, const cb_problem *problem, cb_target 
 static cb_status plan_from(cb_plan **plan, const cb_pack *pack, const cb_problem *problem,
                            const cb_plan_options *options, cb_recipe *recipes)
 {
+    if (options->source || options->source_name)
+        return cb_refuse("a pack holds its steps compiled: give the source to `cbgen pack` instead");
     const cb_pack_entry *entry = NULL;
     CB_TRY(find(pack, problem, options->device->target, &entry));
     CB_TRY(read_recipes(entry, recipes));

@@ -207,8 +207,9 @@ cb_status cb_execute_with(const cb_plan *plan, const cb_execution *execution)
 {
     cb_execution ours;
     CB_TRY(cb_read_sized(&ours, sizeof ours, execution, "cb_execution"));
-    cb_call call = {ours.in,        ours.out,   ours.batch,    ours.stream,
-                    ours.workspace, ours.signs, ours.matrices, ours.filter};
+    cb_call call = {ours.in,        ours.out,     ours.batch,          ours.stream,
+                    ours.workspace, ours.signs,   ours.matrices,       ours.filter,
+                    ours.ivector,   ours.ovector, ours.step_arguments, ours.step_argument_bytes};
     return execute(plan, &call);
 }
 

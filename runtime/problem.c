@@ -1,14 +1,17 @@
 /* Names, and simple questions about a problem. */
 #include "problem_keys.h"
 
-const char *const cb_key_names[] = {"n",     "type",  "itype",  "otype", "stride",    "istride", "ostride",
-                                    "dist",  "idist", "odist",  "dir",   "norm",      "scale",   "in",
-                                    "out",   "place", "batch",  "ilen",  "olen",      "modulus", "root",
-                                    "shift", "wrap",  "stages", "sets",  "m",         "base",    "transpose",
-                                    "signs", "arith", "family", "via",   "correlate", "filter"};
+const char *const cb_key_names[] = {
+    "n",         "type",    "itype",  "otype",  "stride", "istride",   "ostride", "dist",    "idist",
+    "odist",     "dir",     "norm",   "scale",  "in",     "out",       "place",   "batch",   "ilen",
+    "olen",      "modulus", "root",   "shift",  "wrap",   "stages",    "sets",    "m",       "base",
+    "transpose", "signs",   "arith",  "family", "via",    "correlate", "filter",  "ivector", "ovector",
+    "output",    "load",    "middle", "store",  "reduce", "together"};
 const char *const cb_type_names[] = {"f32", "f64", "f16", "bf16", "u32", "u64", "u256", "i32"};
 const char *const cb_arith_names[] = {"full", "half", "half-state", "half-products"};
 const char *const cb_norm_names[] = {"backward", "ortho", "forward", "none"};
+const char *const cb_vector_names[] = {"none", "real", "complex"};
+const char *const cb_output_names[] = {"value", "magnitude", "power"};
 
 const char *cb_type_name(cb_type type)
 {
@@ -47,9 +50,33 @@ unsigned cb_side_bytes(const cb_problem *problem, const cb_side *side)
     return cb_element_bytes(problem, side->type) / (side->real ? 2 : 1);
 }
 
+unsigned cb_vector_bytes(const cb_side *side)
+{
+    static const unsigned parts[] = {[CB_VECTOR_REAL] = 1, [CB_VECTOR_COMPLEX] = 2};
+    return parts[side->vector] * (side->type == CB_F64 ? 8 : 4);
+}
+
+bool cb_side_is_halved(const cb_problem *problem, const cb_side *side)
+{
+    return problem->hermitian && (!side->real || (side == &problem->out && problem->output));
+}
+
+bool cb_side_is_hooked(const cb_problem *problem, const cb_side *side)
+{
+    if (side == &problem->in)
+        return *problem->hooks[CB_HOOK_LOAD];
+    return *problem->hooks[CB_HOOK_STORE] || *problem->hooks[CB_HOOK_REDUCE];
+}
+
+bool cb_problem_has_hooks(const cb_problem *problem)
+{
+    return cb_side_is_hooked(problem, &problem->in) || cb_side_is_hooked(problem, &problem->out) ||
+           *problem->hooks[CB_HOOK_MIDDLE];
+}
+
 uint64_t cb_whole_length(const cb_problem *problem, const cb_side *side, unsigned axis)
 {
-    const bool halved = problem->hermitian && !side->real && axis + 1 == problem->rank;
+    const bool halved = cb_side_is_halved(problem, side) && axis + 1 == problem->rank;
     return halved ? problem->n[axis] / 2 + 1 : problem->n[axis];
 }
 

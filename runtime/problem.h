@@ -110,6 +110,13 @@ unsigned cb_side_bytes(const cb_problem *problem, const cb_side *side); /* of on
 uint64_t cb_side_length(const cb_side *side); /* the elements that one transform stores */
 /* Whether ilen or olen keeps less of a side than the transform has. */
 bool cb_side_is_short(const cb_problem *problem, const cb_side *side);
+/* Whether it is the side of an rfft with n / 2 + 1 elements, which output= may have made real. */
+bool cb_side_is_halved(const cb_problem *problem, const cb_side *side);
+/* Whether a step of the caller's reads or writes that side, so that its memory is the caller's affair. */
+bool cb_side_is_hooked(const cb_problem *problem, const cb_side *side);
+bool cb_problem_has_hooks(const cb_problem *problem);
+/* Of one entry of the side's vector; zero if it has none. */
+unsigned cb_vector_bytes(const cb_side *side);
 /* One spectrum of a convolution's filter: dense, and in the type of the arithmetic. */
 cb_side cb_filter_side(const cb_problem *problem);
 /* The first word of its text. */

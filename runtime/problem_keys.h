@@ -41,6 +41,14 @@ typedef enum cb_key {
     CB_KEY_VIA,
     CB_KEY_CORRELATE,
     CB_KEY_FILTER,
+    CB_KEY_IVECTOR,
+    CB_KEY_OVECTOR,
+    CB_KEY_OUTPUT,
+    CB_KEY_LOAD, /* these four are in the order of cb_hook */
+    CB_KEY_MIDDLE,
+    CB_KEY_STORE,
+    CB_KEY_REDUCE,
+    CB_KEY_TOGETHER,
     CB_KEY_COUNT
 } cb_key;
 
@@ -48,6 +56,8 @@ extern const char *const cb_key_names[CB_KEY_COUNT];
 extern const char *const cb_type_names[CB_I32 + 1];
 extern const char *const cb_norm_names[CB_NORM_NONE + 1];
 extern const char *const cb_arith_names[CB_ARITH_HALF_PRODUCTS + 1];
+extern const char *const cb_vector_names[CB_VECTOR_COMPLEX + 1];
+extern const char *const cb_output_names[CB_OUTPUT_POWER + 1];
 
 /* In all of these, `values` has an entry for each key. */
 
@@ -63,6 +73,7 @@ cb_status cb_parse_number(const cb_problem *problem, const char *key, cb_span te
 
 cb_status cb_parse_moduli(cb_problem *problem, const cb_span *values);
 cb_status cb_parse_operator_keys(cb_problem *problem, const cb_span *values);
+cb_status cb_parse_fused_steps(cb_problem *problem, const cb_span *values);
 cb_status cb_parse_layout(cb_problem *problem, const cb_span *values);
 
 /* What a side stores of an axis without ilen and olen. */
@@ -79,6 +90,11 @@ cb_type cb_default_type(const cb_problem *problem);
 uint64_t cb_default_base(const cb_problem *problem);
 /* The stages of `matrix`, and at least one. */
 unsigned cb_matrix_count(const cb_problem *problem);
+
+static inline cb_key cb_hook_key(cb_hook hook)
+{
+    return (cb_key)(CB_KEY_LOAD + (unsigned)hook);
+}
 
 static inline bool cb_is_power_of_two(uint64_t n)
 {

@@ -94,9 +94,10 @@ static cb_status check_side(const cb_problem *problem, const cb_side *side, uint
 {
     dimension dimensions[2 * CB_MAX_RANK];
     const unsigned count = sort_dimensions(problem, side, batch, dimensions);
+    const bool written = (side == &problem->out || problem->in_place) && !cb_side_is_hooked(problem, side);
     uint64_t span = 1, elements = 1;
     for (const dimension *d = dimensions; d < dimensions + count; d++) {
-        if ((side == &problem->out || problem->in_place) && d->count > 1 && d->step < span)
+        if (written && d->count > 1 && d->step < span)
             return cb_refuse("outputs overlap: %" PRIu64 " items lie %" PRIu64
                              " apart, but each spans %" PRIu64 " elements; check stride, dist and batch",
                              d->count, d->step, span);
@@ -185,7 +186,7 @@ static cb_status shorten(const cb_problem *problem, cb_key key, cb_span text, cb
     CB_TRY(cb_parse_axes(key, text, lengths, &count));
     if (count > 1 && count != problem->rank)
         return cb_refuse("%s has %u axes, but n has %u", name, count, problem->rank);
-    if (problem->hermitian && !side->real)
+    if (cb_side_is_halved(problem, side))
         return cb_refuse("%s cannot shorten the complex side of an rfft", name);
     for (unsigned i = 0, axis = problem->rank - count; i < count; i++, axis++) {
         if (lengths[i] > problem->n[axis])
@@ -243,6 +244,8 @@ static cb_status check_in_place(const cb_problem *problem)
 cb_status cb_parse_layout(cb_problem *problem, const cb_span *values)
 {
     CB_TRY(cb_parse_flag(values, CB_KEY_PLACE, "out", "in", &problem->in_place));
+    if (problem->in_place && (problem->output || cb_problem_has_hooks(problem)))
+        return cb_refuse("%s needs place=out", problem->output ? "output=" : "a step of the caller's");
     CB_TRY(parse_stored_lengths(problem, values, CB_KEY_ILEN, &problem->in));
     CB_TRY(parse_stored_lengths(problem, values, CB_KEY_OLEN, &problem->out));
     CB_TRY(parse_batch(problem, values[CB_KEY_BATCH]));

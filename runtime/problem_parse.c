@@ -24,6 +24,7 @@ static const unsigned takers[CB_KEY_COUNT] = {
     [CB_KEY_SIGNS] = ONLY(CB_WHT),
     [CB_KEY_ARITH] = ONLY(CB_FFT) | ONLY(CB_WHT),
     [CB_KEY_CORRELATE] = ONLY(CB_FFT),
+    [CB_KEY_OUTPUT] = ONLY(CB_FFT),
 };
 
 /* The forms of an operator that do not take a key. */
@@ -33,6 +34,7 @@ static const unsigned refusers[CB_KEY_COUNT] = {
     [CB_KEY_ARITH] = REAL | CONVOLUTION, [CB_KEY_SHIFT] = CONVOLUTION,      [CB_KEY_STAGES] = CONVOLUTION,
     [CB_KEY_BASE] = CONVOLUTION,         [CB_KEY_TRANSPOSE] = CONVOLUTION,  [CB_KEY_SIGNS] = CONVOLUTION,
     [CB_KEY_VIA] = PLAIN | REAL,         [CB_KEY_CORRELATE] = PLAIN | REAL, [CB_KEY_FILTER] = PLAIN | REAL,
+    [CB_KEY_MIDDLE] = PLAIN | REAL,
 };
 
 cb_key cb_side_key(const cb_span *values, cb_key shared, bool output)
@@ -259,6 +261,7 @@ static cb_status parse_line(cb_problem *problem, cb_span line)
     CB_TRY(cb_parse_operator_keys(problem, values));
     if (problem->superset && cb_span_is(head, "xor-zeta"))
         return cb_refuse("xor-zeta sums over subsets: write zeta for sets=superset");
+    CB_TRY(cb_parse_fused_steps(problem, values));
     return cb_parse_layout(problem, values);
 }
 

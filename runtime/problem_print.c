@@ -68,6 +68,21 @@ static void print_base(cb_buffer *text, const cb_problem *problem)
     }
 }
 
+static void print_fused(cb_buffer *text, const cb_problem *problem)
+{
+    if (problem->in.vector)
+        cb_print(text, " ivector=%s", cb_vector_names[problem->in.vector]);
+    if (problem->out.vector)
+        cb_print(text, " ovector=%s", cb_vector_names[problem->out.vector]);
+    if (problem->output)
+        cb_print(text, " output=%s", cb_output_names[problem->output]);
+    for (unsigned hook = 0; hook < CB_HOOKS; hook++)
+        if (*problem->hooks[hook])
+            cb_print(text, " %s=%s", cb_key_names[cb_hook_key((cb_hook)hook)], problem->hooks[hook]);
+    if (problem->together > 1)
+        cb_print(text, " together=%u", problem->together);
+}
+
 /* All that is compiled into a kernel, the layout apart. */
 static void print_transform(cb_buffer *text, const cb_problem *problem)
 {
@@ -91,6 +106,7 @@ static void print_transform(cb_buffer *text, const cb_problem *problem)
     print_if(text, problem->out.bitrev, "out=bitrev");
     print_stored(text, problem, CB_KEY_ILEN, &problem->in);
     print_stored(text, problem, CB_KEY_OLEN, &problem->out);
+    print_fused(text, problem);
     print_if(text, problem->in_place, "place=in");
     if (problem->arith)
         cb_print(text, " arith=%s", cb_arith_names[problem->arith]);

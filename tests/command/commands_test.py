@@ -262,7 +262,7 @@ def explain_prints_a_descriptor_that_verifies() -> None:
     result, error, _, batch, name = cbgen("verify", "a.cbd").stdout.splitlines()[-1].split()
     assert (result, batch, name) == ("ok", "3", "a.cbd")
     assert 0.1 < float(error) < 1
-    assert "__global__" in cbgen("explain", "a.cbd", "--source").stdout
+    assert "__global__" in cbgen("explain", "a.cbd", "--cuda").stdout
     Path("a.cbd").write_text("fft n=8\n\npass Uss=3\n")
     refuses("a.cbd:3", "explain", "a.cbd")
 

@@ -23,6 +23,7 @@ typedef struct cli_option {
 // clang-format off
 #define CLI_DEVICE_OPTION {"--device", "N|host", "a GPU's number, or the emulator (default: CBGEN_DEVICE, else 0)", NULL}
 #define CLI_PACK_OPTION {"--pack", "FILE", "take the kernels from a pack instead of compiling them", NULL}
+#define CLI_SOURCE_OPTION {"--source", "FILE", "CUDA text that defines the steps named by load=, middle=, store= and reduce=", NULL}
 // clang-format on
 
 typedef struct cli_call cli_call;

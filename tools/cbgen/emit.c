@@ -15,7 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ARCH, OUTPUT, NAMES, DEPFILE };
+enum { ARCH, OUTPUT, NAMES, DEPFILE, STEPS };
 enum { SOURCE, HEADER, KINDS };
 
 typedef struct output {
@@ -31,6 +31,7 @@ typedef struct order {
     const cli_call *call;
     cli_architecture architecture;
     cb_span names; /* those of --name that are left */
+    cli_source steps;
     unit *units;
     cb_buffer inputs; /* as the depfile spells them */
     output depfile;
@@ -107,6 +108,7 @@ static cb_status make_unit(order *wanted, size_t index)
     cb_descriptor request;
     cli_progress("generating", index, call->operand_count);
     CB_TRY(cli_problem_load(call->operands[index], &request));
+    CB_TRY(cli_source_lend(&wanted->steps, &request));
     CB_TRY(add_input(wanted, call->operands[index]));
     CB_TRY(name_unit(wanted, index, &request.problem));
     for (size_t kind = 0; kind < KINDS; kind++) {
@@ -120,8 +122,8 @@ static cb_status make_unit(order *wanted, size_t index)
     return status;
 }
 
-/* Beside the descriptors, the output depends on this program, a profile file and the user's tuned mappings.
- */
+/* Beside the descriptors, the output depends on this program, a profile file, the source of steps and
+ * the user's tuned mappings. */
 static cb_status make_depfile(order *wanted)
 {
     const cli_call *call = wanted->call;
@@ -132,6 +134,7 @@ static cb_status make_depfile(order *wanted)
     cb_buffer_free(&tuned);
     CB_TRY(status);
     CB_TRY(add_input(wanted, call->option[ARCH]));
+    CB_TRY(add_input(wanted, call->option[STEPS]));
     CB_TRY(add_input(wanted, "/proc/self/exe"));
     for (size_t i = 0; i < call->operand_count * KINDS; i++) {
         cb_print(text, "%s", i ? " " : "");
@@ -179,8 +182,10 @@ static cb_status emit(order *wanted)
         return cb_refuse("emitted sources are for nvcc: give a GPU's architecture, such as sm_90");
     if (call->option[NAMES])
         wanted->names = (cb_span){call->option[NAMES], strlen(call->option[NAMES])};
+    CB_TRY(cli_source_read(&wanted->steps, call->option[STEPS]));
     for (size_t i = 0; i < call->operand_count; i++)
         CB_TRY(make_unit(wanted, i));
+    CB_TRY(cli_source_check_used(&wanted->steps));
     if (call->option[DEPFILE])
         CB_TRY(make_depfile(wanted));
     return write_all(wanted);
@@ -197,6 +202,7 @@ static cb_status run(const cli_call *call)
         cb_buffer_free(&output_at(&wanted, i)->text);
     }
     cb_buffer_free(&wanted.inputs);
+    cb_buffer_free(&wanted.steps.text);
     free(wanted.units);
     return status;
 }
@@ -219,6 +225,7 @@ const cli_command cli_emit_command = {
             [NAMES] = {"--name", "NAME,...", "a C identifier for each problem (default: like fft_4096_f32)",
                        NULL},
             [DEPFILE] = {"--depfile", "FILE", "write what the output depends on, for Ninja or Make", NULL},
+            [STEPS] = CLI_SOURCE_OPTION,
         },
     .run = run,
 };

@@ -89,7 +89,8 @@ static void print_array(cb_buffer *text, const char *side, const cb_array *array
     const int64_t *const lists[] = {array->stride, array->dist};
     for (size_t i = 0; i < CB_COUNT(lists); i++)
         cb_print(text, ", {%" PRId64 ", %" PRId64 ", %" PRId64 "}", lists[i][0], lists[i][1], lists[i][2]);
-    cb_print(text, "}; // element_bytes, length, stride, dist\n");
+    cb_print(text, ", %u, %s}; // element_bytes, length, stride, dist, vector_bytes, hooked\n",
+             array->vector_bytes, array->hooked ? "true" : "false");
 }
 
 static void print_matrices(cb_buffer *text, const cb_task *task)
@@ -113,6 +114,7 @@ static void print_task(cb_buffer *text, const cb_task *task)
         {"in_place", task->in_place},
         {"signs", task->signs},
         {"inverse", task->inverse},
+        {"hooks", task->hooks},
         {"matrix_bytes", task->matrix_bytes},
         {"stages", task->stages},
         {"filter_bytes", task->filter_bytes},
@@ -173,7 +175,9 @@ static cb_status generate(emission *made, const cb_descriptor *request, const cb
     for (unsigned i = 0; i < selected.count; i++) {
         const char *role = i ? "large" : "small";
         snprintf(made->parts[i], sizeof made->parts[i], "%s_%s", name, selected.count > 1 ? role : "kernels");
-        CB_TRY(generate_part(made, &(cb_descriptor){request->problem, selected.mappings[i]}, profile, i));
+        cb_descriptor part = *request;
+        part.mapping = selected.mappings[i];
+        CB_TRY(generate_part(made, &part, profile, i));
         made->recipes[i].least_batch = selected.least_batch[i];
     }
     cb_outline outline;

@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-enum { ARCH, DEVICE, MODEL, SOURCE };
+enum { ARCH, DEVICE, MODEL, CUDA, SOURCE };
 
 /* `note` says which GPU it is, so that a guess is never silent. */
 static cb_status find_profile(const cli_call *call, cb_profile *profile, const char **note)
@@ -38,18 +38,21 @@ static cb_status print_source(const cb_descriptor *descriptor, const cb_profile 
     return status;
 }
 
-static cb_status describe(const cli_call *call, cb_buffer *text)
+static cb_status describe(const cli_call *call, cli_source *source, cb_buffer *text)
 {
     cb_descriptor descriptor;
     cb_profile profile;
     cb_selected selected;
     const char *note;
     CB_TRY(cli_problem_load(call->operands[0], &descriptor));
+    CB_TRY(cli_source_read(source, call->option[SOURCE]));
+    CB_TRY(cli_source_lend(source, &descriptor));
+    CB_TRY(cli_source_check_used(source));
     CB_TRY(find_profile(call, &profile, &note));
     CB_TRY(cb_select(&descriptor, &profile, call->option[MODEL] ? CB_PLAN_MODEL_ONLY : 0, &selected));
     const cb_descriptor request = descriptor;
     descriptor.mapping = selected.mappings[selected.count - 1];
-    if (call->option[SOURCE])
+    if (call->option[CUDA])
         return print_source(&descriptor, &profile, text);
     cb_print(text, "descriptor version=1\n");
     cli_descriptor_print(text, &descriptor);
@@ -66,12 +69,14 @@ static cb_status describe(const cli_call *call, cb_buffer *text)
 static cb_status explain(const cli_call *call)
 {
     cb_buffer text = {0};
-    cb_status status = describe(call, &text);
+    cli_source source = {0};
+    cb_status status = describe(call, &source, &text);
     if (status == CB_OK)
         status = cb_buffer_status(&text);
     if (status == CB_OK)
         fwrite(text.data, 1, text.size, stdout);
     cb_buffer_free(&text);
+    cb_buffer_free(&source.text);
     return status;
 }
 
@@ -87,6 +92,7 @@ const cli_command cli_explain_command = {
                  NULL},
                 CLI_DEVICE_OPTION,
                 {"--model", NULL, "ignore tuned mappings", NULL},
-                {"--source", NULL, "print the kernels' CUDA text instead", NULL}},
+                {"--cuda", NULL, "print the kernels' CUDA text instead", NULL},
+                CLI_SOURCE_OPTION},
     .run = explain,
 };

@@ -18,11 +18,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ARCH, OUTPUT, FROM, LIST, CHECK };
+enum { ARCH, OUTPUT, FROM, SOURCE, LIST, CHECK };
 enum { MOST_ARCHITECTURES = 32 };
 
 typedef struct order {
     cli_pack_list list;
+    cli_source source;
     cli_architecture architectures[MOST_ARCHITECTURES];
     size_t architecture_count;
     cb_buffer *entries; /* for each problem, for each architecture */
@@ -63,6 +64,10 @@ static cb_status read_order(order *wanted, const cli_call *call)
         CB_TRY(cli_pack_list_read(&wanted->list, call->option[FROM]));
     if (!wanted->list.count)
         return cb_refuse("there is no problem to pack");
+    CB_TRY(cli_source_read(&wanted->source, call->option[SOURCE]));
+    for (size_t i = 0; i < wanted->list.count; i++)
+        CB_TRY(cli_source_lend(&wanted->source, &wanted->list.items[i].request));
+    CB_TRY(cli_source_check_used(&wanted->source));
     return cli_check_writable(call->option[OUTPUT]);
 }
 
@@ -116,6 +121,7 @@ static cb_status build(const cli_call *call)
     if (status == CB_OK)
         status = write_pack(&wanted, call->option[OUTPUT]);
     cli_pack_list_free(&wanted.list);
+    cb_buffer_free(&wanted.source.text);
     return status;
 }
 
@@ -158,7 +164,7 @@ static cb_status run(const cli_call *call)
     const char *const *option = call->option;
     if (!option[LIST] && !option[CHECK])
         return build(call);
-    if (call->operand_count || option[ARCH] || option[OUTPUT] || option[FROM] ||
+    if (call->operand_count || option[ARCH] || option[OUTPUT] || option[FROM] || option[SOURCE] ||
         (option[LIST] && option[CHECK]))
         return cb_refuse("--list and --check each take a pack and nothing else");
     return inspect(option[LIST] ? option[LIST] : option[CHECK], option[LIST] != NULL);
@@ -179,6 +185,7 @@ const cli_command cli_pack_command = {
                       "architectures such as sm_90, profile files, or host for the emulator", NULL},
             [OUTPUT] = {"--output", "FILE", "the pack to write", "-o"},
             [FROM] = {"--from", "FILE", "a list of problems, each followed by any `pass` lines", NULL},
+            [SOURCE] = CLI_SOURCE_OPTION,
             [LIST] = {"--list", "PACK", "print a pack's problems and mappings", NULL},
             [CHECK] = {"--check", "PACK", "check a pack's checksum and every entry", NULL},
         },

@@ -2,6 +2,7 @@
 
 #include "error.h"
 #include "file.h"
+#include "source.h"
 
 #include <string.h>
 #include <strings.h>
@@ -54,4 +55,32 @@ void cli_descriptor_print(cb_buffer *text, const cb_descriptor *descriptor)
     cb_problem_print(text, &descriptor->problem);
     cb_print(text, "\n");
     cb_mapping_print(text, &descriptor->mapping);
+}
+
+cb_status cli_source_read(cli_source *source, const char *path)
+{
+    source->path = path;
+    if (!path)
+        return CB_OK;
+    CB_TRY(cb_read_file(path, CLI_MAX_TEXT_BYTES, &source->text));
+    if (!source->text.size || memchr(source->text.data, 0, source->text.size))
+        return cb_refuse("%s is empty, or is not UTF-8 text", path);
+    return CB_OK;
+}
+
+cb_status cli_source_lend(cli_source *source, cb_descriptor *descriptor)
+{
+    if (cb_problem_has_hooks(&descriptor->problem)) {
+        descriptor->source = source->text.data;
+        descriptor->source_name = source->path;
+        source->used = true;
+    }
+    return cb_check_source(descriptor);
+}
+
+cb_status cli_source_check_used(const cli_source *source)
+{
+    if (source->path && !source->used)
+        return cb_refuse("--source was given, but no problem has load=, middle=, store= or reduce=");
+    return CB_OK;
 }

@@ -16,4 +16,18 @@ cb_status cli_problem_load(const char *argument, cb_descriptor *descriptor);
 /* Text that parses back to the descriptor, as cb_plan_create takes it. */
 void cli_descriptor_print(cb_buffer *text, const cb_descriptor *descriptor);
 
+/* The file of --source. Start from {0}, and free `text`. */
+typedef struct cli_source {
+    const char *path;
+    cb_buffer text;
+    bool used;
+} cli_source;
+
+/* `path` may be NULL, for no source. */
+cb_status cli_source_read(cli_source *source, const char *path);
+/* Lends the text to a descriptor whose problem names steps. */
+cb_status cli_source_lend(cli_source *source, cb_descriptor *descriptor);
+/* Refuses a source that no problem needed. */
+cb_status cli_source_check_used(const cli_source *source);
+
 #endif

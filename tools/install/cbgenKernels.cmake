@@ -1,13 +1,14 @@
-# cbgen_add_kernels(<target> ARCH <sm_XX> KERNELS <name> <problem> [<name> <problem>]...)
+# cbgen_add_kernels(<target> ARCH <sm_XX> [SOURCE <file>] KERNELS <name> <problem> [<name> <problem>]...)
 #
 # Adds a static library of emitted kernels. Whatever links it can include "<name>.h". A problem is text or a
 # .cbd file, relative to the current source folder. Needs CMake 3.20, and the language CUDA enabled.
+# SOURCE defines the caller's steps, and then every problem must name one.
 function(cbgen_add_kernels target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" ARCH KERNELS)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "ARCH;SOURCE" KERNELS)
   list(LENGTH arg_KERNELS count)
   math(EXPR odd "${count} % 2")
   if(arg_UNPARSED_ARGUMENTS OR odd OR count EQUAL 0 OR NOT arg_ARCH MATCHES "^sm_([0-9]+)$")
-    message(FATAL_ERROR "usage: cbgen_add_kernels(<target> ARCH <sm_XX> KERNELS <name> <problem>...)")
+    message(FATAL_ERROR "usage: cbgen_add_kernels(<target> ARCH <sm_XX> [SOURCE <file>] KERNELS <name> <problem>...)")
   endif()
   set(number "${CMAKE_MATCH_1}")
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}.cbgen")
@@ -15,6 +16,11 @@ function(cbgen_add_kernels target)
   set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES ${number})
   target_include_directories(${target} PUBLIC "${folder}")
   target_compile_features(${target} PRIVATE cuda_std_17)
+
+  set(source "")
+  if(arg_SOURCE)
+    set(source --source "${arg_SOURCE}")
+  endif()
 
   set(name "")
   foreach(item IN LISTS arg_KERNELS)
@@ -26,7 +32,7 @@ function(cbgen_add_kernels target)
     set(stem "${folder}/${name}")
     add_custom_command(OUTPUT "${stem}.cu" "${stem}.h" DEPFILE "${stem}.d"
       COMMAND cbgen::command emit "${problem}" --name "${name}" --arch ${arg_ARCH} -o "${folder}"
-              --depfile "${stem}.d"
+              --depfile "${stem}.d" ${source}
       WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" VERBATIM)
     target_sources(${target} PRIVATE "${stem}.cu" "${stem}.h")
     set(name "")
