@@ -23,9 +23,11 @@ typedef enum difference {
 
 /* Climbing gains at most this, so structures further behind are left. It ends at a smaller gain. */
 static const double WITHIN_REACH = 1.2, LEAST_GAIN = 1.004;
-/* A mapping that may spill is a last resort, and one that compiles longer must gain by it: so much for each
- * slot. */
-static const double SPILL_HANDICAP = 1.5, CODE_HANDICAP = 5e-6;
+enum { MOST_TABLE_BYTES = 24 << 20 };
+
+/* A mapping that may spill or that wastes memory is a last resort, and one that compiles longer must gain by
+ * it: so much for each slot. */
+static const double SPILL_HANDICAP = 1.5, MEMORY_HANDICAP = 2, CODE_HANDICAP = 5e-6;
 /* By how much the model may misjudge two mappings, by their difference. */
 static const double DOUBT[] = {1, 1.03, 1.06, 1.08, 1.12};
 
@@ -80,6 +82,16 @@ static double doubt_between(const cb_pool *pool, const entry *a, const entry *b)
                                     b->pass_count)];
 }
 
+/* A ring larger than the planned data, or modular tables that L2 cannot hold. */
+static bool wastes_memory(const cb_schedule *schedule)
+{
+    const cb_problem *problem = schedule->problem;
+    const double data =
+        (double)cb_problem_transforms(problem) * (double)cb_problem_length(problem) * schedule->value_bytes;
+    return (problem->batch[0] && (double)(schedule->work_bytes - schedule->counter_bytes) > data) ||
+           (problem->limbs == 1 && schedule->table_bytes > MOST_TABLE_BYTES);
+}
+
 bool cb_offer(cb_pool *pool, const cb_mapping *mapping)
 {
     cb_mapping pinned = *mapping;
@@ -103,8 +115,9 @@ bool cb_offer(cb_pool *pool, const cb_mapping *mapping)
         const cb_estimate estimate = cb_estimate_kernel(&pool->schedule, &pool->schedule.kernels[k]);
         const double code = estimate.slots * pool->schedule.kernels[k].values;
         added.seconds += estimate.seconds;
-        added.score += pool->scores[k] =
-            estimate.seconds * (estimate.may_spill ? SPILL_HANDICAP : 1) * (1 + code * CODE_HANDICAP);
+        added.score += pool->scores[k] = estimate.seconds * (estimate.may_spill ? SPILL_HANDICAP : 1) *
+                                         (wastes_memory(&pool->schedule) ? MEMORY_HANDICAP : 1) *
+                                         (1 + code * CODE_HANDICAP);
         added.joins = (added.joins * CB_MAX_PASSES + pool->schedule.kernels[k].pass_count) * 4 +
                       pool->schedule.kernels[k].join;
     }

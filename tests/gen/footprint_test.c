@@ -11,7 +11,14 @@
 enum { NTT_TABLE_BYTES = 24 << 20, COUNTER_BYTES = 128 << 10 };
 
 static const char *const long_problems[] = {
-    "fft", "fft type=f64 place=in", "fft type=f16 in=bitrev", "ntt modulus=goldilocks", "wht place=in",
+    "fft",
+    "fft type=f64 place=in",
+    "fft type=f16 in=bitrev",
+    "ntt modulus=goldilocks",
+    "wht place=in",
+    "ntt modulus=576460756061519873 wrap=negacyclic out=bitrev place=in",
+    "ntt modulus=bn254",
+    "zeta type=u32 out=bitrev",
 };
 
 START_TEST(long_transforms_need_small_tables_and_workspace)
