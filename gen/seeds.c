@@ -59,7 +59,7 @@ static bool is_promising(cb_pool *pool, const cb_mapping *seed, const shape *bes
     const double score = total_score(seed, best);
     if (score > 0 && (pool->best_cut == 0 || score < pool->best_cut))
         pool->best_cut = score;
-    if (pool->given->pass_count || seed->pass_count == 1)
+    if (seed->pass_count == 1)
         return true;
     return score > 0 ? score < PROMISING * pool->best_cut : seed->pass_count == 2 || pool->best_cut == 0;
 }
@@ -103,28 +103,32 @@ static bool suits(const cb_pool *pool, const cb_mapping *seed, unsigned p, bool 
     const uint64_t a = seed->passes[p].wish.length, b = seed->passes[p + 1].wish.length;
     const uint64_t shorter = a < b ? a : b;
     const bool even = a + b - shorter <= MOST_UNEVEN * shorter;
-    if (seed->pass_count == 2 || pool->given->pass_count)
+    if (seed->pass_count == 2 || pool->given->passes[p].groups || pool->given->passes[p + 1].groups)
         return true;
     if (seed->passes[p].residence == CB_RS_CLUSTER)
         return shorter <= pool->profile->limits.cluster_blocks || (even && seed->pass_count == 3);
     return even || (seed->passes[p].residence == CB_RS_GLOBAL && !unjoined);
 }
 
+/* Given joins override a pattern's, so of the patterns that contradict them only the first can be new. */
 static void offer_joins(cb_pool *pool, cb_mapping *seed)
 {
     if (seed->pass_count > CB_COUNT(JOINS)) {
         offer_shapes(pool, seed);
         return;
     }
-    for (const char *const *joins = JOINS[seed->pass_count - 1]; *joins; joins++) {
-        bool suited = !is_hopeless(pool, *joins);
+    const char *const *patterns = JOINS[seed->pass_count - 1];
+    for (const char *const *joins = patterns; *joins; joins++) {
+        bool suited = !is_hopeless(pool, *joins), agrees = true;
         for (unsigned p = 0; (*joins)[p]; p++) {
-            seed->passes[p].residence = (*joins)[p] == 'c'   ? CB_RS_CLUSTER
-                                        : (*joins)[p] == 'l' ? CB_RS_L2
-                                                             : CB_RS_GLOBAL;
+            const unsigned join = (*joins)[p] == 'c'   ? CB_RS_CLUSTER
+                                  : (*joins)[p] == 'l' ? CB_RS_L2
+                                                       : CB_RS_GLOBAL;
+            seed->passes[p].residence = cb_or(pool->given->passes[p].residence, join);
+            agrees &= seed->passes[p].residence == join;
             suited &= suits(pool, seed, p, !strpbrk(*joins, "cl"));
         }
-        if (suited || !pool->entries.size)
+        if ((agrees || joins == patterns) && (suited || !pool->entries.size))
             offer_shapes(pool, seed);
     }
 }
