@@ -74,6 +74,11 @@ bool cb_problem_has_hooks(const cb_problem *problem)
            *problem->hooks[CB_HOOK_MIDDLE];
 }
 
+bool cb_problem_is_fused(const cb_problem *problem)
+{
+    return problem->in.vector || problem->out.vector || problem->output || cb_problem_has_hooks(problem);
+}
+
 uint64_t cb_whole_length(const cb_problem *problem, const cb_side *side, unsigned axis)
 {
     const bool halved = cb_side_is_halved(problem, side) && axis + 1 == problem->rank;

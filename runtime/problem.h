@@ -115,6 +115,8 @@ bool cb_side_is_halved(const cb_problem *problem, const cb_side *side);
 /* Whether a step of the caller's reads or writes that side, so that its memory is the caller's affair. */
 bool cb_side_is_hooked(const cb_problem *problem, const cb_side *side);
 bool cb_problem_has_hooks(const cb_problem *problem);
+/* Whether it has a vector, output= or a hook. */
+bool cb_problem_is_fused(const cb_problem *problem);
 /* Of one entry of the side's vector; zero if it has none. */
 unsigned cb_vector_bytes(const cb_side *side);
 /* One spectrum of a convolution's filter: dense, and in the type of the arithmetic. */

@@ -54,6 +54,7 @@ programs = {
   'command/oracle_test': [cli_dep, truth_dep, fftw_dep, gmp_dep],
   'command/peers_nvrtc_test': [cli_dep],
   'command/space_test': [cli_dep],
+  'command/steps_test': [cli_dep],
   'command/suite_test': [cli_dep],
   'command/transform_test': [gen_dep, truth_dep, fftw_dep, gmp_dep],
 

@@ -189,6 +189,32 @@ def run_convolves() -> None:
 
 
 @test
+def run_fuses_vectors_and_power() -> None:
+    signal, window, gains = RANDOM.normal(size=160).astype("f4"), np.hanning(64), noise(33)
+    frames = np.lib.stride_tricks.sliding_window_view(signal, 64)[::16]
+    problem = "rfft n=64 idist=16 ivector=real ovector=complex output=power"
+    got = run(problem, signal, "--ivector", saved(window, "w.npy"), "--ovector", saved(gains, "g.npy"))
+    assert_near(got, abs(np.fft.rfft(frames * window) * gains) ** 2, "f4", 1e-6)
+    words = ("run", problem, "in.npy", "out.npy")
+    refuses("--ivector FILE", *words)
+    refuses("must have the shape", *words, "--ivector", "g.npy")
+    refuses("the file is complex", *words, "--ivector", saved(noise(64), "w.npy"))
+
+
+@test
+def only_some_commands_take_the_callers_steps() -> None:
+    problem = "fft n=160 load=mine"
+    for command in ("verify", "bench", "tune"):
+        refuses("a program of yours", command, problem)
+    refuses("a program of yours", "run", problem, saved(noise(160)), "out.npy")
+    refuses("--source FILE", "explain", problem)
+    Path("mine.cu").write_text("// my text\n")
+    assert (
+        '#line 1 "mine.cu"\n// my text' in cbgen("explain", problem, "--source", "mine.cu", "--cuda").stdout
+    )
+
+
+@test
 def run_names_what_is_wrong_with_a_filter() -> None:
     signal = saved(np.ones((3, 8), "i4"))
     refuses("add --filter", "run", "conv", signal, "out.npy")

@@ -175,6 +175,30 @@ cb_status cli_convert_signs(const cb_problem *problem, const cli_array *file, cb
     return cb_buffer_status(elements);
 }
 
+cb_status cli_convert_vector(const cb_problem *problem, const cb_side *side, const cli_array *file,
+                             cb_buffer *entries)
+{
+    cli_array stored = {.rank = problem->rank};
+    memcpy(stored.shape, side->length, sizeof side->length);
+    if (file->rank != stored.rank ||
+        memcmp(file->shape, stored.shape, stored.rank * sizeof *stored.shape) != 0)
+        return cb_refuse("the vector must have the shape %s, not %s", cli_array_shape(&stored).text,
+                         cli_array_shape(file).text);
+    if (file->dtype.kind == 'c' && side->vector == CB_VECTOR_REAL)
+        return cb_refuse("the problem says that the vector is real, but the file is complex");
+    const cb_type type = side->type == CB_F64 ? CB_F64 : CB_F32;
+    const unsigned parts = file->dtype.kind == 'c' ? 2 : 1;
+    char *to = cb_buffer_extend(entries, cli_array_size(file) * cb_vector_bytes(side));
+    CB_TRY(cb_buffer_status(entries));
+    for (size_t i = 0, bytes = type == CB_F64 ? 8 : 4; i < cli_array_size(file) * parts; i++) {
+        uint64_t word;
+        if (!encode(read_part(file, type, i), type, false, &word))
+            return cb_refuse("entry %zu is too large for f32", i / parts);
+        memcpy(to + i / parts * cb_vector_bytes(side) + i % parts * bytes, &word, bytes);
+    }
+    return CB_OK;
+}
+
 cb_status cli_convert_reals(const cli_array *file, cb_buffer *reals)
 {
     if (file->dtype.kind == 'c')

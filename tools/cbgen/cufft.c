@@ -121,7 +121,7 @@ static bool is_offered(const cb_problem *problem)
     cli_cufft_layout layout;
     const cb_side *in = &problem->in, *out = &problem->out;
     if (problem->op != CB_FFT || in->type != out->type || cb_side_is_short(problem, in) ||
-        cb_side_is_short(problem, out))
+        cb_side_is_short(problem, out) || cb_problem_is_fused(problem))
         return false;
     if (problem->convolves)
         return in->type == cb_filter_side(problem).type && cb_has_default_layout(problem, in) &&

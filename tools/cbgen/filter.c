@@ -10,6 +10,7 @@ static void make_forward(cb_problem *forward, const cb_problem *convolution, uin
 {
     *forward = *convolution;
     forward->hermitian = false;
+    forward->output = CB_OUTPUT_VALUE;
     forward->in = cb_filter_side(forward);
     forward->in.type = convolution->in.type;
     forward->in.real = forward->hermitian = convolution->hermitian;

@@ -2,6 +2,7 @@
  * is bit for bit its twin, and by digests that nothing else was written. */
 #include "harness.h"
 
+#include "check/fused.h"
 #include "check/oracle.h"
 #include "check/reference.h"
 #include "device.h"
@@ -25,7 +26,7 @@ struct cli_harness {
     cli_inspector inspector;
     array in, out; /* a transform in place runs on a copy of `in` in `out` */
     array filter;
-    cli_memory workspace, signs, moduli, kept;
+    cli_memory workspace, signs, moduli, kept, ivector, ovector;
 
     cb_problem problem;
     cli_trial trial;
@@ -53,8 +54,8 @@ void cli_harness_close(cli_harness *h)
 {
     if (!h)
         return;
-    const cli_memory held[] = {h->in.memory, h->out.memory, h->filter.memory, h->workspace,
-                               h->signs,     h->moduli,     h->kept};
+    const cli_memory held[] = {h->in.memory, h->out.memory, h->filter.memory, h->workspace, h->signs,
+                               h->moduli,    h->kept,       h->ivector,       h->ovector};
     for (size_t i = 0; i < CB_COUNT(held); i++)
         cb_free(h->device, held[i].data);
     cli_inspector_close(&h->inspector);
@@ -212,6 +213,8 @@ cb_status cli_harness_load(cli_harness *h, const cb_problem *problem, const cli_
     CB_TRY(place(h, &h->out, copied_bytes(h)));
     if (problem->convolves)
         CB_TRY(place(h, &h->filter, 0));
+    CB_TRY(cli_upload_vector(h->device, &h->ivector, problem, &problem->in));
+    CB_TRY(cli_upload_vector(h->device, &h->ovector, problem, &problem->out));
     CB_TRY(fill_input(h));
     return digest_input(h, &h->input_digest);
 }
@@ -227,7 +230,9 @@ cb_execution cli_harness_execution(const cli_harness *h)
                           .workspace = h->workspace.data,
                           .signs = h->problem.signs ? h->signs.data : NULL,
                           .matrices = h->brings_matrices ? h->problem.matrices[0] : NULL,
-                          .filter = h->problem.convolves ? h->filter.view.data : NULL};
+                          .filter = h->problem.convolves ? h->filter.view.data : NULL,
+                          .ivector = h->problem.in.vector ? h->ivector.data : NULL,
+                          .ovector = h->problem.out.vector ? h->ovector.data : NULL};
 }
 
 typedef struct launch {

@@ -1,8 +1,8 @@
 /* Checks and times plans on one device. Load a trial, then run any plans of its problem on it.
  *
  * The harness keeps its buffers from one trial to the next and lends plans a workspace, so make them with
- * CB_PLAN_OWN_WORKSPACE. It also brings the signs, matrices and filter that a problem expects at execution.
- * One thread at a time may use it. */
+ * CB_PLAN_OWN_WORKSPACE. It also brings the signs, matrices, filter and vectors that a problem expects at
+ * execution. One thread at a time may use it. */
 #ifndef CLI_HARNESS_H
 #define CLI_HARNESS_H
 

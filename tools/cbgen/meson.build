@@ -3,6 +3,7 @@ cli_sources = files(
   'cache.c',
   'check/chirp.c',
   'check/factors.c',
+  'check/fused.c',
   'check/inspector.c',
   'check/oracle.c',
   'check/projection.c',

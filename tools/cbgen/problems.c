@@ -57,6 +57,14 @@ void cli_descriptor_print(cb_buffer *text, const cb_descriptor *descriptor)
     cb_mapping_print(text, &descriptor->mapping);
 }
 
+cb_status cli_refuse_hooks(const cb_problem *problem)
+{
+    if (cb_problem_has_hooks(problem))
+        return cb_refuse("load=, middle=, store= and reduce= need a program of yours to run them: "
+                         "only explain, emit and pack take them");
+    return CB_OK;
+}
+
 cb_status cli_source_read(cli_source *source, const char *path)
 {
     source->path = path;

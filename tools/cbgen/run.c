@@ -8,17 +8,17 @@
 #include "progress.h"
 #include "session.h"
 
-enum { FILTER, SIGNS, MATRICES, DEVICE, PACK };
+enum { FILTER, SIGNS, MATRICES, IVECTOR, OVECTOR, DEVICE, PACK };
 enum { PROBLEM, INPUT, OUTPUT };
 
 typedef struct job {
     cli_array file;
     cli_fitted fitted;
-    cb_buffer input, signs, matrices;
+    cb_buffer input, signs, matrices, ivector, ovector;
     cli_filter filter;
     cli_session session;
     cb_plan *plan;
-    cli_memory device_in, device_out, device_signs;
+    cli_memory device_in, device_out, device_signs, device_ivector, device_ovector;
 } job;
 
 static cb_status about(const char *path, cb_status status)
@@ -78,6 +78,22 @@ static cb_status read_matrices(job *j, const char *path)
     return status;
 }
 
+static cb_status read_vector(const cb_problem *problem, const cb_side *side, const char *path,
+                             cb_buffer *entries)
+{
+    const char *key = side == &problem->in ? "ivector" : "ovector";
+    if ((side->vector != CB_VECTOR_NONE) != (path != NULL))
+        return cb_refuse("%s=real or %s=complex goes with --%s FILE: give both", key, key, key);
+    if (!path)
+        return CB_OK;
+    cli_array file;
+    cb_status status = cli_npy_read(&file, path);
+    if (status == CB_OK)
+        status = about(path, cli_convert_vector(problem, side, &file, entries));
+    cb_buffer_free(&file.data);
+    return status;
+}
+
 static cb_status upload(cb_device *device, cli_memory *memory, const cb_buffer *data)
 {
     CB_TRY(cli_reserve(device, memory, data->size));
@@ -119,6 +135,8 @@ static cb_status transform(job *j, cb_buffer *output)
     CB_TRY(cb_buffer_status(&j->input));
     CB_TRY(upload(device, &j->device_in, &j->input));
     CB_TRY(upload(device, &j->device_signs, &j->signs));
+    CB_TRY(upload(device, &j->device_ivector, &j->ivector));
+    CB_TRY(upload(device, &j->device_ovector, &j->ovector));
     if (!problem->in_place) /* what lies between strided outputs is zero */
         CB_TRY(upload(device, &j->device_out, output));
     const cli_memory *out = problem->in_place ? &j->device_in : &j->device_out;
@@ -128,7 +146,9 @@ static cb_status transform(job *j, cb_buffer *output)
                                     .batch = j->fitted.batch,
                                     .signs = j->device_signs.data,
                                     .matrices = (const double *)j->matrices.data,
-                                    .filter = j->filter.spectrum.data};
+                                    .filter = j->filter.spectrum.data,
+                                    .ivector = j->device_ivector.data,
+                                    .ovector = j->device_ovector.data};
     CB_TRY(cb_execute_with(j->plan, &execution));
     CB_TRY(cb_download(device, output->data, out->data, output->size, NULL));
     return set_padding(j, &problem->out, output, false);
@@ -147,6 +167,8 @@ static cb_status perform(job *j, const cli_call *call)
     CB_TRY(read_filter(j, call->option[FILTER]));
     CB_TRY(read_signs(j, call->option[SIGNS]));
     CB_TRY(read_matrices(j, call->option[MATRICES]));
+    CB_TRY(read_vector(problem, &problem->in, call->option[IVECTOR], &j->ivector));
+    CB_TRY(read_vector(problem, &problem->out, call->option[OVECTOR], &j->ovector));
     CB_TRY(cli_check_writable(destination));
     cb_buffer_extend(&output->data, cli_array_size(output) * cb_side_bytes(problem, &problem->out));
     CB_TRY(cb_buffer_status(&output->data));
@@ -168,6 +190,10 @@ static cb_status run(const cli_call *call)
     cb_buffer_free(&j.input);
     cb_buffer_free(&j.signs);
     cb_buffer_free(&j.matrices);
+    cb_buffer_free(&j.ivector);
+    cb_buffer_free(&j.ovector);
+    cb_free(j.session.device, j.device_ivector.data);
+    cb_free(j.session.device, j.device_ovector.data);
     cb_free(j.session.device, j.device_in.data);
     cb_free(j.session.device, j.device_out.data);
     cb_free(j.session.device, j.device_signs.data);
@@ -190,6 +216,8 @@ const cli_command cli_run_command = {
                  NULL},
                 {"--signs", "FILE", "for wht: a .npy file of n signs, each 1 or -1", NULL},
                 {"--matrices", "FILE", "for matrix without m=: a .npy file of shape (stages, 2, 2)", NULL},
+                {"--ivector", "FILE", "for ivector=: a .npy file with the shape of one input", NULL},
+                {"--ovector", "FILE", "for ovector=: a .npy file with the shape of one output", NULL},
                 CLI_DEVICE_OPTION,
                 CLI_PACK_OPTION},
     .run = run,

@@ -84,6 +84,7 @@ static cb_status add_length(reader *r, uint64_t exponent)
     CB_TRY(cb_buffer_status(&added->text));
     cb_descriptor descriptor;
     CB_TRY(cb_descriptor_parse(&descriptor, added->text.data, added->text.size, NULL));
+    CB_TRY(cli_refuse_hooks(&descriptor.problem));
     return label_by_text(added);
 }
 

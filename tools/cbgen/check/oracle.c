@@ -1,6 +1,7 @@
 #include "oracle.h"
 
 #include "error.h"
+#include "fused.h"
 #include "parallel.h"
 #include "projection.h"
 #include "spectrum.h"
@@ -66,8 +67,10 @@ double cli_accuracy_bound(const cb_problem *problem, unsigned passes)
         bound *= 2;
         passes = 2 * passes - 1; /* there and back */
     }
+    bound += rounding * ((problem->in.vector != 0) + (problem->out.vector != 0) + (problem->output != 0));
     const double last = storage_rounding(problem->out.type);
-    return bound + last + (passes - 1) * fmax(last, storage_rounding(problem->in.type));
+    bound += (passes - 1) * fmax(last, storage_rounding(problem->in.type));
+    return (problem->output == CB_OUTPUT_POWER ? 2 * bound : bound) + last; /* a square doubles the error */
 }
 
 /* Signs follow the stored order. */
@@ -213,7 +216,8 @@ static void compare(consultation *c, const void *got, const void *wanted)
 
 static bool has_projections(const cb_problem *problem)
 {
-    return !problem->hermitian && !problem->convolves && !cb_side_is_short(problem, &problem->out);
+    return !problem->hermitian && !problem->convolves && !cb_side_is_short(problem, &problem->out) &&
+           !cb_problem_is_fused(problem);
 }
 
 static uint64_t stored_of_longest_axis(const cli_view *view)
@@ -229,11 +233,12 @@ static cb_status transform(consultation *c, void **values)
     const cb_problem *problem = c->question->problem;
     const size_t size = c->projection.in.slabs.size;
     const bool from_spectrum = problem->hermitian && problem->inverse;
+    CB_TRY(cli_apply_fused(problem, &problem->in, values, size));
     if (!from_spectrum)
         CB_TRY(cli_reference_apply(&c->projection.reference, values, size));
     if (from_spectrum || problem->convolves)
         CB_TRY(cli_leave_spectrum(c->inspector, c->question, c->limb, values, size));
-    return CB_OK;
+    return cli_apply_fused(problem, &problem->out, values, size);
 }
 
 static cb_status check_projection(consultation *c, bool from_output)

@@ -5,7 +5,7 @@
 #include "harness.h"
 #include "inspector.h"
 
-/* Longer transforms are checked through projections, unless they are real, cropped or convolutions. */
+/* Longer transforms are checked through projections, unless they are real, cropped, fused or convolutions. */
 enum { CLI_WHOLE_POINTS = 1 << 18 };
 
 typedef struct cli_question {
