@@ -124,14 +124,16 @@ static void convolve_reals(truth *t, size_t b, const long double *x, long double
     long double *h = calloc(2 * n * parts, sizeof *h), *spectrum = h + n * parts;
     for (size_t i = 0; i < n * parts; i++)
         h[i] = i % parts && p->hermitian ? 0 : filter_entry(t, b, i) / 32768.0L - 1;
-    for (size_t i = 0; i < n * n; i++) {
-        const long double *a = x + i / n * parts, *c = h + i % n * parts;
-        long double *sum = y + meeting(p, i / n, i % n) * parts;
-        sum[0] += a[0] * c[0];
-        if (parts == 2) {
-            const long double imaginary = p->correlates ? -c[1] : c[1];
-            sum[0] -= a[1] * imaginary;
-            sum[1] += a[0] * imaginary + a[1] * c[0];
+    for (size_t j = 0; j < n; j++) {
+        for (size_t i = 0; i < n; i++) {
+            const long double *a = x + j * parts, *c = h + i * parts;
+            long double *sum = y + meeting(p, j, i) * parts;
+            sum[0] += a[0] * c[0];
+            if (parts == 2) {
+                const long double imaginary = p->correlates ? -c[1] : c[1];
+                sum[0] -= a[1] * imaginary;
+                sum[1] += a[0] * imaginary + a[1] * c[0];
+            }
         }
     }
     transform_reals(p, h, spectrum);
