@@ -33,7 +33,8 @@ START_TEST(matches_the_truth)
     cb_plan *plan;
     void *in, *out, *filter = NULL, *result = malloc(t.out_bytes);
     assert_ok(cb_device_open(&device, "host"));
-    assert_ok(cb_plan_create(&plan, problems[_i], &(cb_plan_options){sizeof(cb_plan_options), device, 0}));
+    assert_ok(
+        cb_plan_create(&plan, problems[_i], &(cb_plan_options){sizeof(cb_plan_options), .device = device}));
     assert_ok(cb_allocate(device, &in, t.in_bytes));
     assert_ok(cb_allocate(device, &out, t.out_bytes));
     assert_ok(cb_upload(device, in, t.in, t.in_bytes, NULL));

@@ -162,7 +162,7 @@ START_TEST(the_twin_matches_fftw)
     truth_make(&t, planned[_i][0], 3);
     void *result = malloc(t.out_bytes);
     assert_ok(cb_device_open(&device, "host"));
-    assert_ok(cb_plan_create(&plan, text, &(cb_plan_options){sizeof(cb_plan_options), device, 0}));
+    assert_ok(cb_plan_create(&plan, text, &(cb_plan_options){sizeof(cb_plan_options), .device = device}));
     assert_ok(cb_allocate(device, &in, t.in_bytes));
     assert_ok(cb_allocate(device, &out, t.out_bytes));
     assert_ok(cb_upload(device, in, t.in, t.in_bytes, NULL));

@@ -35,7 +35,7 @@ static void check_row(const cb_plan *plan, unsigned index)
 
 static void *plan_and_execute(void *place)
 {
-    const cb_plan_options options = {sizeof options, device, CB_PLAN_OWN_WORKSPACE};
+    const cb_plan_options options = {sizeof options, device, .flags = CB_PLAN_OWN_WORKSPACE};
     pthread_barrier_wait(&together);
     assert_ok(cb_plan_create(place, descriptor, &options));
     pthread_barrier_wait(&together);

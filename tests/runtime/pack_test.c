@@ -80,7 +80,7 @@ START_TEST(plan_outlives_its_pack_and_device)
     cb_plan *plan = NULL;
     assert_ok(cb_device_open(&device, "host"));
     assert_ok(cb_device_open(&other, NULL));
-    const cb_plan_options options = {sizeof options, other, CB_PLAN_OWN_WORKSPACE};
+    const cb_plan_options options = {sizeof options, other, .flags = CB_PLAN_OWN_WORKSPACE};
     const cb_transform transform = {sizeof transform, "wht", .n = {4}, .scale = 0.5};
     assert_ok(cb_plan_from_pack_for(&plan, pack, &transform, &options));
     cb_pack_close(pack);
@@ -152,7 +152,7 @@ START_TEST(structs_can_grow)
     cb_device_close(read.device);
     newer.later = 1;
     assert_fails(cb_plan_options_read(&read, &newer.options), CB_ERROR_INPUT, "does not know");
-    newer.options = (cb_plan_options){offsetof(cb_plan_options, flags), NULL, 64};
+    newer.options = (cb_plan_options){offsetof(cb_plan_options, flags), .flags = 64};
     assert_ok(cb_plan_options_read(&read, &newer.options));
     ck_assert_uint_eq(read.flags, 0);
     cb_device_close(read.device);
