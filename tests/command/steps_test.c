@@ -16,7 +16,6 @@
 #include <unistd.h>
 
 extern const cli_command cli_emit_command, cli_pack_command;
-extern char **environ;
 
 enum { MOST = 1 << 17, ROOM = MOST * sizeof(float), WELCH_FRAMES = 301 };
 #define WELCH "rfft n=256 idist=128 ivector=real reduce=Welch"

@@ -62,12 +62,12 @@ static cb_status read_order(order *wanted, const cli_call *call)
     }
     if (call->option[FROM])
         CB_TRY(cli_pack_list_read(&wanted->list, call->option[FROM]));
-    if (!wanted->list.count)
-        return cb_refuse("there is no problem to pack");
     CB_TRY(cli_source_read(&wanted->source, call->option[SOURCE]));
     for (size_t i = 0; i < wanted->list.count; i++)
         CB_TRY(cli_source_lend(&wanted->source, &wanted->list.items[i].request));
     CB_TRY(cli_source_check_used(&wanted->source));
+    if (!wanted->list.count)
+        return cb_refuse("there is no problem to pack");
     return cli_check_writable(call->option[OUTPUT]);
 }
 
