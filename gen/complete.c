@@ -203,7 +203,7 @@ static cb_status complete_boundary(cb_pass *pass, const cb_problem *problem, con
         return cb_refuse("L: a cluster always reorders");
     if (pass->lag && !l2)
         return cb_refuse("L: lag needs Rs=l2");
-    return settle(&pass->arrival, cluster, CB_ARRIVAL_COUNTED, "L: counted and barrier need Rs=cluster");
+    return CB_OK;
 }
 
 /* `joined` is the pass before, if one launch runs both. */
@@ -218,8 +218,6 @@ static cb_status complete_turns(cb_pass *pass, const cb_pass *joined, bool reduc
     if (joined && pass->residence != CB_RS_GLOBAL &&
         (pass->order == CB_ORDER_RING) != (joined->order == CB_ORDER_RING))
         return cb_refuse("L: the passes of one launch share a ring, or none has one");
-    if (joined && pass->residence == CB_RS_CLUSTER && pass->arrival != joined->arrival)
-        return cb_refuse("L: counted or barrier must be as in the pass before, which shares the launch");
     if (queued &&
         (joined || pass->residence != CB_RS_GLOBAL || holds_next || pass->fold_home == CB_RD_SHARED))
         return cb_refuse("Hs=queue needs a launch of its own, with Rs=global, Rd=register and Rb=none or l2");

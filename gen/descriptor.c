@@ -40,7 +40,6 @@ static const field FIELDS[] = {
     {L, false, AT(banks), .words = {"pad", "xor", "none"}},
     {L, false, AT(order), .words = {"inplace", "reorder", "ring", "stockham"}},
     {L, false, AT(caching), .words = {"stream", "keep"}},
-    {L, false, AT(arrival), .words = {"counted", "barrier"}},
     {L, false, AT(vector), .label = "vector", .most = 16},
     {L, false, AT(run), .label = "run", .most = 512},
     {L, false, AT(lag), .label = "lag", .most = 1 << 16},

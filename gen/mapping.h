@@ -27,7 +27,6 @@ typedef enum cb_order {
     CB_ORDER_STOCKHAM
 } cb_order;
 typedef enum cb_caching { CB_CACHING_ANY, CB_CACHING_STREAM, CB_CACHING_KEEP } cb_caching;
-typedef enum cb_arrival { CB_ARRIVAL_ANY, CB_ARRIVAL_COUNTED, CB_ARRIVAL_BARRIER } cb_arrival;
 typedef enum cb_unit {
     CB_UNIT_ANY,
     CB_UNIT_RADIX2,
@@ -79,7 +78,6 @@ typedef struct cb_pass {
     unsigned banks;     /* L: cb_banks */
     unsigned order;     /* L: cb_order */
     unsigned caching;   /* L: cb_caching */
-    unsigned arrival;   /* L: cb_arrival */
     unsigned vector;    /* L: the widest access, in bytes */
     unsigned run;       /* L: global accesses in shorter runs of bytes go through shared memory */
     unsigned lag;       /* L: KiB by which the next pass trails, for Rs=l2 */

@@ -52,14 +52,14 @@ cb_memory cb_memory_of(const cb_schedule *schedule, cb_home array, const cb_form
     const cb_space *space = &schedule->space;
     const cb_side *side = array == CB_ARRAY_IN ? &problem->in : &problem->out;
     const bool ours = array == CB_ARRAY_WORK;
+    const bool widened = schedule->value_bytes > cb_element_bytes(problem, side->type);
     cb_access access = cb_problem_access(problem, side);
     if (ours) /* it has no gaps, and is columns where the output is */
         access =
             (cb_access){.dense = !access.columns, .unit_dist = access.columns, .columns = access.columns};
 
     cb_memory memory = {.array = array,
-                        .type = ours && is_half(side->type) && cb_output_is_narrow(problem) ? CB_F32
-                                                                                            : side->type};
+                        .type = ours && widened && cb_output_is_narrow(problem) ? CB_F32 : side->type};
     memory.bytes = cb_element_bytes(problem, memory.type);
     uint64_t stride[CB_MAX_RANK + 1] = {0}, extent = 1;
     for (unsigned axis = problem->rank; axis--;) {

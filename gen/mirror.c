@@ -21,7 +21,6 @@ static void copy_boundary(cb_pass *to, const cb_pass *from)
 {
     to->residence = from ? from->residence : CB_RS_GLOBAL;
     to->order = from ? from->order : 0;
-    to->arrival = from ? from->arrival : 0;
     to->lag = from ? from->lag : 0;
     to->twist = from ? from->twist : 0;
 }

@@ -61,7 +61,7 @@ static const double LEAST_L1 = 27.7, CRAMPED_WAIT = 1.084;
 static const double CHIP_OVERLAP = 1.78, MEMORY_OVERLAP = 9.51, RESIDUE = 0.02;
 /* Factors for blocks that take several tiles, for Rb=l2, for streaming outside a join, and for full barriers.
  */
-static const double LOOPING = 1.035, WARMING = 1.004, STREAMING = 1.017, BARRIER_ARRIVAL = 1.037;
+static const double LOOPING = 1.035, WARMING = 1.004, STREAMING = 1.017;
 /* The same for a ring, and for each L2 by which a lag exceeds half of it. */
 static const double RINGING = 1.023, OVERFLOWING = 0.83;
 /* A launch in the profile's launches, by cb_residence; the share of a block's life that fills and drains the
@@ -207,8 +207,7 @@ static double block_life(const launch *l, const double *each)
 static double overhead(const launch *l)
 {
     const cb_pass *pass = l->pass;
-    double factor = (pass->turns > 1 ? LOOPING : 1) * (pass->prefetch == CB_RB_L2 ? WARMING : 1) *
-                    (pass->arrival == CB_ARRIVAL_BARRIER ? BARRIER_ARRIVAL : 1);
+    double factor = (pass->turns > 1 ? LOOPING : 1) * (pass->prefetch == CB_RB_L2 ? WARMING : 1);
     if (l->kernel->join != CB_RS_L2)
         return factor * (pass->caching == CB_CACHING_STREAM ? STREAMING : 1);
     const double held = fmin(pass->lag * 1024.0, l->elements * l->tally->out.bytes) /

@@ -211,7 +211,7 @@ static void move_boundary(mover *m, unsigned p)
         for (unsigned side = 0; side < 2; side++) {
             pass[side].registers = pass[side].turns = pass[side].prefetch = pass[side].ahead = 0;
         }
-        pass->order = pass->arrival = pass->lag = 0;
+        pass->order = pass->lag = 0;
         pass->residence = residence;
         offer(m);
     }
@@ -233,7 +233,6 @@ static void move_kernel(mover *m)
     move_registers(m);
     move_prefetch(m);
     move_choice(m, offsetof(cb_pass, caching), CB_CACHING_KEEP);
-    move_choice(m, offsetof(cb_pass, arrival), CB_ARRIVAL_BARRIER);
     move_arithmetic(m);
 }
 

@@ -112,35 +112,34 @@ local function write_numbered(context)
     end)
 end
 
+local function write_body(context)
+    local code, kernel, values = context.code, context.kernel, most_values(context)
+    local signs = context.schedule.signs and (", signs[%d]"):format(values) or ""
+    code:line("%s v[%d]%s;", context.ring.type, values, signs)
+    fused.with_reducer(context, function()
+        (kernel.join == "l2" and write_ticketed or write_numbered)(context)
+    end)
+    if kernel.roles > 1 then
+        code:line("__syncthreads(); // a role stays until its last tile has been taken")
+    end
+end
+
+local TITLES = {
+    global = "Pass %d",
+    cluster = "Passes %d to %d, joined in a cluster",
+    l2 = "Passes %d to %d, joined through L2",
+}
+
 ---@param context Context
 ---@param kernel table
 return function(context, kernel)
-    local code, schedule = context.code, context.schedule
     context.kernel = kernel
     define_locate(context)
-    local parameters = "const __grid_constant__ Arguments a"
-        .. (schedule.operator == "matrix" and ", const __grid_constant__ Matrices m" or "")
-    local head = ('extern "C" __global__ void __launch_bounds__(%d, %d)\n%s(%s)'):format(
-        kernel.threads * kernel.roles,
-        kernel.blocks,
-        kernel.name,
-        parameters
-    )
-    local joins = { cluster = "Passes %d to %d, joined in a cluster", l2 = "Passes %d to %d, joined through L2" }
-    context:define(
-        (joins[kernel.join] or "Pass %d"):format(kernel.phases[1].pass, kernel.phases[#kernel.phases].pass),
-        head,
-        function()
-            local values = most_values(context)
-            local signs = schedule.signs and (", signs[%d]"):format(values) or ""
-            code:line("%s v[%d]%s;", context.ring.type, values, signs)
-            if kernel.join == "l2" then
-                write_ticketed(context)
-            else
-                fused.with_reducer(context, function()
-                write_numbered(context)
-            end)
-            end
-        end
-    )
+    local title = TITLES[kernel.join]:format(kernel.phases[1].pass, kernel.phases[#kernel.phases].pass)
+    local bounds = ("__launch_bounds__(%d, %d)"):format(kernel.threads * kernel.roles, kernel.blocks)
+    local matrices = context.schedule.operator == "matrix" and ", const __grid_constant__ Matrices m" or ""
+    local head = 'extern "C" __global__ void %s\n%s(const __grid_constant__ Arguments a%s)'
+    context:define(title, head:format(bounds, kernel.name, matrices), function()
+        write_body(context)
+    end)
 end

@@ -1,6 +1,6 @@
 -- The handoff through the shared memory of a cluster. Its one barrier is split: a block arrives as soon as its
 -- buffer is free, and waits only before it sends, so a stage group runs in between. Each block then counts the
--- bytes that reach it, or else the cluster meets at a second barrier.
+-- bytes that reach it, which is cheaper than a second barrier.
 
 local index = require("index")
 local prelude = require("prelude")
@@ -23,15 +23,12 @@ DEVICE u32 remote(u32 offset, u32 rank)
 #endif
 }
 
-template <bool RELEASE> DEVICE void cluster_arrive()
+DEVICE void cluster_arrive()
 {
 #ifdef CB_EMULATOR
     cb_emu_cluster_arrive();
 #else
-    if (RELEASE)
-        asm volatile("barrier.cluster.arrive;" ::: "memory");
-    else
-        asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
+    asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
 #endif
 }
 
@@ -94,47 +91,41 @@ DEVICE void await_bytes(u32 offset, u32 bytes, u32 turn)
 ]],
 }
 
--- The store of one word, with or without a counter to tell.
-local function sender(bytes, counted)
-    local operands, places = {}, {}
-    for i = 0, bytes // 4 - 1 do
-        operands[i + 1], places[i + 1] = ('"r"(word[%d])'):format(i), "%" .. i + 2
-    end
-    local count = "\n    *(u64 *)(cb_emu_shared(counter >> 24) + counter % (1 << 24)) += "
-    local fields = {
-        NAME = (counted and "send_counted" or "send") .. bytes,
-        BYTES = bytes,
-        COUNT = counted and count .. bytes .. ";" or "",
-        STORE = counted and "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes" or "st.shared::cluster",
-        TYPE = bytes > 4 and (".v%d.b32"):format(bytes // 4) or ".b32",
-        VALUE = (bytes > 4 and "{%s}" or "%s"):format(table.concat(places, ", ")) .. (counted and ", [%1]" or ""),
-        OPERANDS = table.concat(operands, ", "),
-    }
-    local text = [[
-DEVICE void $NAME(u32 to, const void *from, u32 counter)
+local SEND = {
+    needs = { BARRIER, COUNTER },
+    text = [[
+// Stores to another block, and adds the bytes to its counter.
+template <int BYTES> DEVICE void send(u32 to, const void *from, u32 counter)
 {
-    u32 word[$BYTES / 4];
-    memcpy(word, from, $BYTES);
+    u32 word[BYTES / 4];
+    memcpy(word, from, BYTES);
 #ifdef CB_EMULATOR
-    memcpy(cb_emu_shared(to >> 24) + to % (1 << 24), word, $BYTES);$COUNT
+    memcpy(cb_emu_shared(to >> 24) + to % (1 << 24), word, BYTES);
+    *(u64 *)(cb_emu_shared(counter >> 24) + counter % (1 << 24)) += BYTES;
 #else
-    asm volatile("$STORE$TYPE [%0], $VALUE;"
-                 ::"r"(to), "r"(counter), $OPERANDS : "memory");
+#define STORE "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes"
+    if constexpr (BYTES == 4)
+        asm volatile(STORE ".b32 [%0], %2, [%1];" ::"r"(to), "r"(counter), "r"(word[0]) : "memory");
+    else if constexpr (BYTES == 8)
+        asm volatile(STORE ".v2.b32 [%0], {%2, %3}, [%1];"
+                     ::"r"(to), "r"(counter), "r"(word[0]), "r"(word[1]) : "memory");
+    else
+        UNROLL for (int i = 0; i < BYTES / 4; i += 4)
+            asm volatile(STORE ".v4.b32 [%0], {%2, %3, %4, %5}, [%1];"
+                         ::"r"(to + 4 * i), "r"(counter), "r"(word[i]), "r"(word[i + 1]), "r"(word[i + 2]),
+                           "r"(word[i + 3]) : "memory");
+#undef STORE
 #endif
 }
-]]
-    return fields.NAME, { text = text:gsub("%$(%u+)", fields) }
-end
+]],
+}
 
 --- What a block does once, before its first tile.
 ---@param context Context
 function cluster.prepare(context)
-    context.code:use(BARRIER)
-    if context.kernel.counted then
-        context.code:use(COUNTER)
-        context.code:line("if (threadIdx.x == 0)")
-        context.code:line("    make_counter(%d);", context.kernel.control_base)
-    end
+    context.code:use(SEND)
+    context.code:line("if (threadIdx.x == 0)")
+    context.code:line("    make_counter(%d);", context.kernel.control_base)
 end
 
 -- The handoffs before this one, within a turn.
@@ -153,12 +144,9 @@ end
 
 ---@param context Context
 function cluster.open(context)
-    local code, kernel = context.code, context.kernel
-    if kernel.counted then
-        code:line("if (at.thread == 0)")
-        code:line("    expect_bytes(%d, %d);", kernel.control_base, tile_bytes(context))
-    end
-    code:line("cluster_arrive<false>();")
+    context.code:line("if (at.thread == 0)")
+    context.code:line("    expect_bytes(%d, %d);", context.kernel.control_base, tile_bytes(context))
+    context.code:line("cluster_arrive();")
 end
 
 ---@param context Context
@@ -173,29 +161,19 @@ function cluster.send(context, step)
     local ranks = index.numbering(size, kernel.phases[sent(context) + 2].rank)
     local by_thread = index.sum(size, context:counters(step.layout), ranks)
     local by_register = index.sum(size, { context:vectors(step) }, ranks)
-    local bytes = step.vector * context.schedule.value_bytes
-    local name, snippet = sender(math.min(bytes, 16), kernel.counted)
-    code:use(snippet)
+    local value_bytes = context.schedule.value_bytes
     context:each_vector(step, function(value)
-        code:line("const u32 block = remote(0, %s);", index.join(" + ", by_thread, by_register))
-        code:line("const u32 to = block + (%s) * %d;", shared.offset(context, step), context.schedule.value_bytes)
-        code:line("%s(to, %s, block + %d);", name, value, kernel.control_base)
-        if bytes > 16 then
-            code:line("%s(to + 16, (char *)(%s) + 16, block + %d);", name, value, kernel.control_base)
-        end
+        code:line("const u32 block = remote(0, %s);", index.join(" + ", by_thread, by_register) or "0")
+        code:line("const u32 to = block + (%s) * %d;", shared.offset(context, step), value_bytes)
+        code:line("send<%d>(to, %s, block + %d);", step.vector * value_bytes, value, kernel.control_base)
     end)
 end
 
 ---@param context Context
 function cluster.await_data(context)
-    if context.kernel.counted then
-        local earlier_turns = context.kernel.turns > 1 and "turn * " .. #context.kernel.phases - 1
-        local turn = index.join(" + ", earlier_turns, sent(context))
-        context.code:line("await_bytes(%d, %d, %s);", context.kernel.control_base, tile_bytes(context), turn)
-    else
-        context.code:line("cluster_arrive<true>();")
-        context.code:line("cluster_wait();")
-    end
+    local earlier_turns = context.kernel.turns > 1 and "turn * " .. #context.kernel.phases - 1
+    local turn = index.join(" + ", earlier_turns, sent(context))
+    context.code:line("await_bytes(%d, %d, %s);", context.kernel.control_base, tile_bytes(context), turn)
 end
 
 return cluster

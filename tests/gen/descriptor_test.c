@@ -88,7 +88,7 @@ START_TEST(stored_sample)
                   "L=xor,ring,stream,vector:8,run:32,lag:2048,ahead:512 "
                   "F=radix4,radix2,tree,cross,montgomery,entries:4096,regs:64 Q=tuned,objective:time,us:1.5\n"
                   "pass Us=3,3 Ub=32 Q=tuned\n"
-                  "pass Us=3 Ts=2 Ub=32 Rs=cluster L=barrier Q=tuned\n"
+                  "pass Us=3 Ts=2 Ub=32 Rs=cluster Q=tuned\n"
                   "pass Us=3 Ts=2 Ub=32 Hs=shuffle Rs=global Q=tuned\n");
     cb_buffer_free(&text);
 }

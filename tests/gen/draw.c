@@ -45,7 +45,6 @@ static const struct option {
     {"L", "stockham", 8, TWIDDLES, SINGLE},
     {"L", "ring", 40, L2, SINGLE},
     {"L", "stream|keep", 20, 0, SINGLE},
-    {"L", "counted|barrier", 60, CLUSTER, SINGLE},
     {"L", "vector:1|vector:2|vector:4|vector:8|vector:16", 25, 0, SINGLE},
     {"L", "run:1|run:32|run:128|run:512", 30, 0, SINGLE},
     {"L", "lag:4|lag:16|lag:64|lag:200|lag:4096", 70, L2, SINGLE},

@@ -73,6 +73,8 @@ static const feature forms[] = {
     {"merged", "n=4096\npass F=merged\npass"},
     {"mul4", "n=512\npass F=mul4"},
     {"gauss", "n=512\npass F=gauss"},
+    {"whole", "rfft n=512\npass F=whole"},
+    {"halved", "rfft n=512\npass F=halved"},
     {"shoup", "n=512 modulus=998244353\npass F=shoup"},
     {"barrett", "n=512 modulus=998244353\npass F=barrett"},
     {"montgomery", "n=512 modulus=998244353\npass F=montgomery"},
