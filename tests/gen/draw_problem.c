@@ -2,6 +2,7 @@
 
 #include "family.h"
 #include "field.h"
+#include "schedule.h"
 #include "support.h"
 
 #include <inttypes.h>
@@ -41,8 +42,9 @@ static void add(cb_buffer *text, unsigned percent, const char *words)
 
 static uint64_t draw_axis(cb_operator op, unsigned bits, bool last)
 {
-    static const char *const factors[] = {
-        [CB_FFT] = "2|2|2|3|3|3|5|5|7|11|13|31", [CB_NTT] = "3|3|5|7|15|17", [CB_WHT] = "12|12|20|28|40|44"};
+    static const char *const factors[] = {[CB_FFT] = "2|2|2|3|3|3|5|5|7|11|13|31|67",
+                                          [CB_NTT] = "3|3|5|7|15|17",
+                                          [CB_WHT] = "12|12|20|28|40|44"};
     const uint64_t most = UINT64_C(1) << bits;
     if (op > CB_WHT || (op == CB_WHT && !last) || chance(70))
         return most;
@@ -55,20 +57,18 @@ static uint64_t draw_axis(cb_operator op, unsigned bits, bool last)
     return length;
 }
 
-/* Returns the last axis, and multiplies `total` by all. */
-static uint64_t draw_axes(cb_buffer *text, cb_operator op, unsigned bits, uint64_t *total)
+/* Returns how many there are. */
+static unsigned draw_axes(cb_buffer *text, cb_operator op, unsigned bits, uint64_t *n)
 {
     const unsigned rank = chance(78) ? 1 : chance(70) ? 2 : 3;
-    uint64_t length = 1;
     for (unsigned axis = 0; axis < rank; axis++) {
         const bool last = axis + 1 == rank;
         const unsigned own = last ? bits : (unsigned)test_random_below(bits + 1);
-        length = draw_axis(op, own, last);
-        cb_print(text, "%s%" PRIu64, axis ? "x" : " n=", length);
-        *total *= length;
+        n[axis] = draw_axis(op, own, last);
+        cb_print(text, "%s%" PRIu64, axis ? "x" : " n=", n[axis]);
         bits -= own;
     }
-    return length;
+    return rank;
 }
 
 static void draw_layout(cb_buffer *text, uint64_t total)
@@ -124,6 +124,27 @@ static void draw_operator_keys(cb_buffer *text, cb_operator op, unsigned bits)
     add(text, op <= CB_WHT ? 25 : 0, "norm=ortho|norm=forward|norm=none");
 }
 
+/* Returns whether it is the plain transform. */
+static bool draw_head(cb_buffer *text, cb_operator op)
+{
+    const bool real = op == CB_FFT && chance(35), convolves = op != CB_MATRIX && chance(25);
+    cb_print(text, "%s%s", convolves ? "conv via=" : "", real ? "rfft" : cb_operator_name(op));
+    add(text, convolves ? 40 : 0, "filter=each");
+    add(text, convolves && op == CB_FFT ? 30 : 0, "correlate=yes");
+    add(text, convolves ? 0 : 35, "dir=inverse");
+    return !real && !convolves;
+}
+
+/* One length for the last axis, or one for each. */
+static void draw_stored(cb_buffer *text, const char *key, const uint64_t *n, unsigned rank)
+{
+    cb_print(text, " %s", key);
+    const unsigned first = chance(50) ? 0 : rank - 1;
+    for (unsigned i = first; i < rank; i++)
+        cb_print(text, "%c%" PRIu64, i > first ? 'x' : '=',
+                 chance(50) ? n[i] >> test_random_below(4) : 1 + test_random_below(n[i]));
+}
+
 static void draw_family(cb_buffer *text)
 {
     size_t count = 1;
@@ -137,6 +158,8 @@ static bool is_valid(const cb_buffer *text, cb_problem *problem)
 {
     cb_field field;
     cb_status status = cb_problem_parse(problem, text->data, text->size);
+    if (status == CB_OK)
+        status = cb_check_length(problem);
     for (unsigned limb = 0; status == CB_OK && limb < problem->limbs; limb++)
         status = cb_field_make(&field, problem, limb);
     ck_assert_msg(status == CB_OK || status == CB_ERROR_INPUT, "%s: %s", text->data, cb_error_message());
@@ -150,20 +173,20 @@ void draw_problem(cb_buffer *text, cb_problem *problem, unsigned bits)
     const cb_operator op = operators[test_random_below(sizeof operators / sizeof *operators)];
     const unsigned own = bits - (unsigned)test_random_below(chance(70) ? bits / 2 : bits + 1);
     do {
-        uint64_t total = 1;
+        uint64_t n[CB_MAX_RANK] = {1, 1, 1};
         text->size = 0;
-        cb_print(text, "%s", cb_operator_name(op));
-        const uint64_t last = draw_axes(text, op, own, &total);
+        const bool plain = draw_head(text, op);
+        const unsigned rank = draw_axes(text, op, own, n);
         draw_operator_keys(text, op, own);
-        add(text, 35, "dir=inverse");
         add(text, 10, "scale=-0.375");
-        add(text, 25, "in=bitrev");
-        add(text, 25, "out=bitrev");
+        add(text, plain ? 25 : 0, "in=bitrev");
+        add(text, plain ? 25 : 0, "out=bitrev");
         add(text, 30, "place=in");
-        if (chance(15))
-            cb_print(text, " ilen=%" PRIu64,
-                     chance(50) ? last >> test_random_below(4) : test_random_below(last));
-        draw_layout(text, total);
+        if (chance(20))
+            draw_stored(text, "ilen", n, rank);
+        if (chance(20))
+            draw_stored(text, "olen", n, rank);
+        draw_layout(text, n[0] * n[1] * n[2]);
         if (chance(15))
             draw_family(text);
     } while (!is_valid(text, problem));

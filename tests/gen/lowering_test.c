@@ -97,7 +97,7 @@ static void check_mapping(const cb_problem *problem, const cb_mapping *mapping, 
                       cb_descriptor_parse(&reread, text.data, text.size, NULL) == CB_OK &&
                       cb_lower(&again, &reread.problem, &reread.mapping, profile) == CB_OK,
                   "%s:\n%s", cb_error_message(), text.data);
-    print_point(&second, &reread.problem, &again.mapping);
+    print_point(&second, &reread.problem, &again.chosen);
     ck_assert_msg(!strcmp(text.data, second.data), "\n%slowers to\n%s", text.data, second.data);
     ck_assert_msg(again.steps.size == schedule.steps.size && again.table_bytes == schedule.table_bytes &&
                       again.work_bytes == schedule.work_bytes &&
