@@ -70,7 +70,7 @@ def draw(series: dict[str, list[Point]], title: str, output: Path) -> None:
         panel.grid(alpha=0.3)
     panels[0].set_ylabel("time in copies of the data")
     panels[0].set_ylim(bottom=0)
-    panels[0].legend(loc="lower left")
+    panels[0].legend(loc="upper left")
     figure.savefig(output, dpi=150, metadata={"Date": None} if output.suffix == ".svg" else None)
 
 
