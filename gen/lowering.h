@@ -75,13 +75,20 @@ cb_status cb_add_steps(cb_schedule *schedule, cb_kernel_plan *kernel, const cb_r
 cb_status cb_plan_exchange(const cb_schedule *schedule, const cb_pass *pass, cb_set tile,
                            const cb_layout *writer, const cb_layout *reader, cb_exchange *exchange);
 
-/* arithmetic.c: operations and their tables. */
+/* arithmetic.c */
 cb_status cb_add_stages(cb_schedule *schedule, unsigned pass, unsigned group, const cb_layout *layout);
 void cb_add_shuffles(cb_schedule *schedule, const cb_layout *from, const cb_layout *to);
 void cb_add_chirps(cb_schedule *schedule, const cb_layout *layout);
 void cb_add_signs(cb_schedule *schedule, const cb_layout *layout);
 /* What follows a pass's last stage: the cross twiddle, the scale and the last correction. */
 void cb_add_ending(cb_schedule *schedule, unsigned pass, const cb_layout *layout);
+
+/* twiddles.c */
+cb_set cb_span_of(const cb_schedule *schedule, unsigned pass);
+cb_status cb_add_twiddles(cb_schedule *schedule, cb_operation *stage);
+unsigned cb_add_powers(cb_schedule *schedule, uint64_t order, uint64_t step, uint64_t count);
+void cb_add_cross(cb_schedule *schedule, unsigned pass, const cb_layout *layout, cb_set earlier,
+                  cb_set later);
 
 /* tables.c */
 unsigned cb_add_table(cb_schedule *schedule, const cb_table *table);

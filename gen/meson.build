@@ -70,6 +70,7 @@ gen_sources = files(
   'alternatives.c',
   'arithmetic.c',
   'brief.c',
+  'brief_kernel.c',
   'chirp.c',
   'choose.c',
   'complete.c',
@@ -106,6 +107,7 @@ gen_sources = files(
   'tables.c',
   'tally.c',
   'tuned.c',
+  'twiddles.c',
   'units.c',
   'workspace.c',
 )

@@ -22,7 +22,8 @@ enum {
     GROUPS = 128,
     UNIT_OPEN = 256,
     PRODUCTS = 512,
-    COMPLEX = 1024
+    COMPLEX = 1024,
+    REAL = 2048
 };
 
 /* Options of one key are neighbours. A list has an entry for each of the pass's groups, or pairs of them. */
@@ -54,6 +55,7 @@ static const struct option {
     {"F", "mma", 70, UNIT_OPEN | PRODUCTS, SINGLE},
     {"F", "cufftdx", 2, UNIT_OPEN | TWIDDLES, SINGLE},
     {"F", "mul4|gauss", 30, COMPLEX | OPENS, SINGLE},
+    {"F", "whole|halved|halved", 70, REAL, SINGLE},
     {"F", "table|tree|recurrence", 40, TWIDDLES, SINGLE},
     {"F", "cross|merged", 50, TWIDDLES | NEXT, SINGLE},
     {"F", "shoup|barrett|montgomery|solinas", 40, MODULUS | OPENS, SINGLE},
@@ -157,7 +159,8 @@ static void draw_lines(lines *l, const cb_problem *problem)
         const unsigned facts = opens | (last ? 0 : NEXT) | (groups == 1 ? 0 : GROUPS) |
                                (problem->op == CB_FFT || problem->op == CB_NTT ? TWIDDLES : 0) |
                                (problem->limbs ? MODULUS : 0) | (problem->op == CB_FFT ? COMPLEX : 0) |
-                               (problem->arith == CB_ARITH_HALF_PRODUCTS ? PRODUCTS : 0) | UNIT_OPEN;
+                               (problem->arith == CB_ARITH_HALF_PRODUCTS ? PRODUCTS : 0) | UNIT_OPEN |
+                               (problem->hermitian && !problem->convolves && p == 0 ? REAL : 0);
         opens = draw_fields(&l->at[p], facts, groups) & (L2 | CLUSTER) ? 0 : OPENS;
         from = to;
     }
