@@ -280,16 +280,9 @@ static unsigned run_end(const cb_route *route, unsigned from)
     return from;
 }
 
-/* Reads the values, computes on them and hands them on. `next` is the pass that a cluster hands them to. */
-static cb_status add_run(builder *b, const cb_route *route, unsigned from, const cb_route *next)
+/* Brings the values into the registers, and tells whoever waits for the place that they came from. */
+static cb_status add_source(builder *b, const cb_route *route, unsigned from, bool sends)
 {
-    cb_schedule *schedule = b->schedule;
-    const unsigned to = run_end(route, from);
-    const cb_layout *layout = &route->stops[to].layout;
-    const bool last = to + 1 == route->count;
-    const cb_layout real = cb_unhalved_layout(&schedule->space, layout);
-    if (last && schedule->problem->inverse && b->pass + 1 == schedule->mapping.pass_count)
-        layout = &real;
     if (from == 0 && (b->kernel->join != CB_RS_CLUSTER || b->pass == b->kernel->first_pass)) {
         CB_TRY(add_load(b, &route->stops[0].layout));
     } else {
@@ -298,48 +291,73 @@ static cb_status add_run(builder *b, const cb_route *route, unsigned from, const
     }
     if (b->role)
         add_plain(b, CB_MARK_EMPTY);
-    if (last && next) {
-        if (b->being_read)
-            add_plain(b, CB_FINISH_READS);
+    if (run_end(route, from) + 1 < route->count)
+        return CB_OK;
+    if (sends && b->being_read)
+        add_plain(b, CB_FINISH_READS);
+    if (sends)
         add_plain(b, CB_OPEN);
-    }
-    if (last && b->opening->prefetch == CB_RB_LATE && is_closing(b)) {
+    if (b->opening->prefetch == CB_RB_LATE && is_closing(b)) {
         free_buffer(b);
         add(b, b->fetch);
     }
+    return CB_OK;
+}
 
-    cb_step compute = {.kind = CB_COMPUTE, .layout = b->source.layout}, sink, read = {0};
+/* Where the values go after stop `to`, and the read that takes them from there. */
+static cb_status plan_sink(builder *b, const cb_route *route, unsigned to, const cb_route *next,
+                           cb_step *sink, cb_step *read)
+{
+    const cb_schedule *schedule = b->schedule;
+    const cb_layout *layout = &route->stops[to].layout;
+    if (to + 1 < route->count)
+        return plan_handoff(b, CB_WRITE, layout, &route->stops[to + 1].layout, sink, read);
+    if (*schedule->problem->hooks[CB_HOOK_REDUCE])
+        return plan_reduction(b, layout, sink);
+    if (next)
+        return plan_handoff(b, CB_SEND, layout, &next->stops[0].layout, sink, read);
+    const cb_layout real = cb_unhalved_layout(&schedule->space, layout);
+    const bool ends_real = schedule->problem->inverse && b->pass + 1 == schedule->mapping.pass_count;
+    *sink = global_access(b, CB_STORE, ends_real ? &real : layout, &schedule->phases[b->pass].target);
+    return CB_OK;
+}
+
+static cb_status add_sink(builder *b, const cb_route *route, unsigned to, const cb_step *sink,
+                          const cb_step *read)
+{
+    if (sink->kind == CB_STORE)
+        return add_store(b, sink);
+    if (sink->kind == CB_SEND) {
+        add_plain(b, CB_AWAIT_OPEN);
+        add(b, *sink);
+        add_plain(b, CB_AWAIT_DATA);
+    } else if (to + 1 == route->count) {
+        add_reduction(b, sink);
+    } else if (cb_is_queued(b->opening)) {
+        add_queue(b, sink);
+    } else {
+        add_exchange(b, sink, read, run_end(route, to + 1) + 1 == route->count);
+    }
+    b->source = *read;
+    return CB_OK;
+}
+
+/* Reads the values, computes on them and hands them on. `next` is the pass that a cluster hands them to. */
+static cb_status add_run(builder *b, const cb_route *route, unsigned from, const cb_route *next)
+{
+    cb_schedule *schedule = b->schedule;
+    const unsigned to = run_end(route, from);
+    CB_TRY(add_source(b, route, from, next != NULL));
+    cb_step compute = {.kind = CB_COMPUTE, .layout = b->source.layout}, sink = {0}, read = {0};
     compute.first_operation = CB_ITEM_COUNT(cb_operation, schedule->operations);
     CB_TRY(add_operations(b, route, from, to));
     compute.operation_count = CB_ITEM_COUNT(cb_operation, schedule->operations) - compute.first_operation;
-    const bool reduces = last && *schedule->problem->hooks[CB_HOOK_REDUCE];
-    if (reduces)
-        CB_TRY(plan_reduction(b, layout, &sink));
-    else if (last && !next)
-        sink = global_access(b, CB_STORE, layout, &schedule->phases[b->pass].target);
-    else
-        CB_TRY(plan_handoff(b, last ? CB_SEND : CB_WRITE, layout,
-                            last ? &next->stops[0].layout : &route->stops[to + 1].layout, &sink, &read));
+    CB_TRY(plan_sink(b, route, to, next, &sink, &read));
     compute.result = sink.layout.reg;
     add(b, compute);
     const int group = route->stops[from].group;
     b->being_read |= group >= 0 && schedule->mapping.passes[b->pass].unit.at[group] >= CB_UNIT_BLOCK;
-
-    if (reduces) {
-        add_reduction(b, &sink);
-    } else if (sink.kind == CB_WRITE && cb_is_queued(b->opening)) {
-        add_queue(b, &sink);
-    } else if (sink.kind == CB_WRITE) {
-        add_exchange(b, &sink, &read, run_end(route, to + 1) + 1 == route->count);
-    } else if (sink.kind == CB_SEND) {
-        add_plain(b, CB_AWAIT_OPEN);
-        add(b, sink);
-        add_plain(b, CB_AWAIT_DATA);
-    } else {
-        CB_TRY(add_store(b, &sink));
-    }
-    b->source = read;
-    return CB_OK;
+    return add_sink(b, route, to, &sink, &read);
 }
 
 static cb_status add_pass(builder *b, const cb_route *route, const cb_route *next)

@@ -57,23 +57,18 @@ function writers.load(context, step)
     end
     local parameters = ("%s *%s, %s"):format(context.ring.type, name, PLACE)
     local role = name == "signs" and name or "load"
-    context.code:line(
-        "%s(%s, a, at);",
-        define(context, role, "Loads from " .. describe(step), parameters, function()
-            memory.load(context, step, name)
-        end),
-        name
-    )
+    local load = define(context, role, "Loads from " .. describe(step), parameters, function()
+        memory.load(context, step, name)
+    end)
+    context.code:line("%s(%s, a, at);", load, name)
 end
 
 function writers.store(context, step)
     local parameters = ("%s *v, %s"):format(context.ring.type, PLACE)
-    context.code:line(
-        "%s(v, a, at);",
-        define(context, "store", "Stores to " .. describe(step), parameters, function()
-            memory.store(context, step)
-        end)
-    )
+    local store = define(context, "store", "Stores to " .. describe(step), parameters, function()
+        memory.store(context, step)
+    end)
+    context.code:line("%s(v, a, at);", store)
 end
 
 --- Starts to fetch the tile at `place`, if `exists`.
@@ -129,23 +124,13 @@ end
 
 function writers.compute(context, step)
     local role, comment = summary(context, step)
-    local schedule = context.schedule
-    local parameters = index.join(
-        ", ",
-        context.ring.type .. " *v",
-        schedule.signs and ("const %s *signs"):format(context.ring.type),
-        schedule.operator == "matrix" and "const Matrices &m",
-        PLACE
-    )
-    local name = define(context, role, comment, parameters, function()
+    local value, signs, matrix = context.ring.type, context.schedule.signs, context.schedule.operator == "matrix"
+    local extras = index.join(", ", signs and ("const %s *signs"):format(value), matrix and "const Matrices &m")
+    local name = define(context, role, comment, index.join(", ", value .. " *v", extras, PLACE), function()
         compute(context, step)
     end)
     context.phase.computed = true
-    context.code:line(
-        "%s(%s);",
-        name,
-        index.join(", ", "v", schedule.signs and "signs", schedule.operator == "matrix" and "m", "a, at")
-    )
+    context.code:line("%s(%s);", name, index.join(", ", "v", signs and "signs", matrix and "m", "a, at"))
 end
 
 -- What must surround a step: a test for idle threads, a loop over folds, or nothing.
