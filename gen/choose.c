@@ -5,6 +5,7 @@
 #include "model.h"
 #include "search.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -289,6 +290,9 @@ static cb_status rank(const cb_descriptor *request, const cb_profile *profile, s
     if (!pool)
         return cb_out_of_memory();
     const cb_status status = search(pool);
+    if (status == CB_ERROR_INPUT && pool->problem == &pool->core)
+        cb_prefix_error("a large prime makes this a convolution of length %" PRIu64,
+                        cb_problem_length(&pool->core));
     if (status == CB_OK && varied)
         vary(pool, most);
     return finish(pool, status ? status : deliver(pool, most, ranked));

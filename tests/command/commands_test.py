@@ -108,6 +108,8 @@ def run_promotes_as_numpy_does() -> None:
 def run_takes_columns_and_frames() -> None:
     x = noise(16, 6)
     assert_near(run("fft n=16 dist=1 batch=6", x), fft(x, axis=0), "c8", 3e-7)
+    real = np.ascontiguousarray(x.real)
+    assert_near(run("rfft n=16 dist=1 batch=6", real), np.fft.rfft(real, axis=0), "c8", 3e-7)
     signal = noise(39)
     frames = np.lib.stride_tricks.sliding_window_view(signal, 16)[::4]
     assert_near(run("fft n=16 idist=4", signal), fft(frames), "c8", 3e-7)
@@ -320,6 +322,8 @@ def a_pack_serves_in_place_of_the_compiler() -> None:
     assert_near(run("fft", x, "--pack", "a.pack"), fft(x), "c8", 3e-7)
     assert " pack " in cbgen("bench", "fft n=16", "--pack", "a.pack", "--batch", "3").stdout
     assert "fft n=16" in cbgen("verify", "fft n=32", "--pack", "a.pack", status=1).stderr
+    assert "another mapping" in cbgen("verify", "fft n=16; pass Us=7", "--pack", "a.pack", status=2).stderr
+    assert "ok " in cbgen("verify", "fft n=16; pass Rs=global", "--pack", "a.pack").stdout
 
 
 @test

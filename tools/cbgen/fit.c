@@ -140,6 +140,9 @@ static cb_status fit_strided(cli_fitted *fitted)
         memcpy(array->shape, problem->batch, sizeof problem->batch);
         memcpy(array->shape + problem->batch_rank, problem->out.length, sizeof problem->out.length);
         array->shape[0] = fitted->batch;
+    } else if (problem->rank == 1 && problem->batch_rank == 1 && problem->out.dist[0] == 1 &&
+               problem->out.stride[0] == (int64_t)fitted->batch) {
+        *array = (cli_array){.rank = 2, .shape = {problem->out.length[0], fitted->batch}};
     }
     return CB_OK;
 }

@@ -1,10 +1,14 @@
 #include "session.h"
 
+#include "choose.h"
 #include "error.h"
 #include "file.h"
 #include "jit.h"
 #include "pack.h"
+#include "select.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 bool cli_session_emulates(const cli_session *session)
@@ -28,13 +32,46 @@ void cli_session_close(cli_session *session)
     session->device = NULL;
 }
 
+/* Whether the given fields, laid over the mapping that the plan has for `batch`, change nothing. */
+static bool keeps_given(const cli_session *session, const cb_plan *plan, const cb_mapping *given,
+                        uint64_t batch)
+{
+    const char *text = cb_plan_mapping(plan, batch);
+    cb_descriptor packed;
+    cb_profile profile;
+    if (cb_descriptor_parse(&packed, text, strlen(text), NULL) != CB_OK ||
+        packed.mapping.pass_count != given->pass_count ||
+        cb_profile_of_device(&profile, session->device) != CB_OK)
+        return false;
+    cb_buffer before = {0}, after = {0};
+    cb_candidates ranked = {0};
+    cb_mapping_print_fields(&before, &packed.mapping);
+    for (unsigned p = 0; p < given->pass_count; p++)
+        cb_pass_overlay(&packed.mapping.passes[p], &given->passes[p]);
+    if (cb_rank(&packed, &profile, 1, &ranked) == CB_OK)
+        cb_mapping_print_fields(&after, &ranked.at[0].mapping);
+    const bool kept = before.data && after.data && strcmp(before.data, after.data) == 0;
+    free(ranked.at);
+    cb_buffer_free(&before);
+    cb_buffer_free(&after);
+    return kept;
+}
+
 cb_status cli_session_plan(const cli_session *session, const cb_descriptor *request, cb_plan **plan)
 {
     const cb_plan_options options = {
         .size = sizeof options, .device = session->device, .flags = session->flags};
-    if (session->pack)
-        return cb_pack_plan(plan, session->pack, &request->problem, &options);
-    return cb_plan_from_descriptor(plan, request, &options);
+    if (!session->pack)
+        return cb_plan_from_descriptor(plan, request, &options);
+    CB_TRY(cb_pack_plan(plan, session->pack, &request->problem, &options));
+    const cb_mapping *given = &request->mapping;
+    if (!given->pass_count || keeps_given(session, *plan, given, 1) ||
+        keeps_given(session, *plan, given, UINT64_MAX))
+        return CB_OK;
+    cb_plan_destroy(*plan);
+    *plan = NULL;
+    return cb_refuse("%s holds this problem with another mapping than its pass lines give",
+                     session->pack_path);
 }
 
 const char *cli_origin_name(cb_origin origin)
