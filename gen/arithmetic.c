@@ -136,11 +136,12 @@ static void add_chirp_tables(cb_schedule *schedule, const cb_layout *layout, cb_
             if (space->axis[d] == axis)
                 product.exponent.of[d] =
                     (kind == CB_TABLE_CHIRP ? &space->in_index : &space->out_index)->of[d];
-        product.factors[0].table = cb_add_table(schedule, &(cb_table){.kind = kind,
-                                                                      .axis = axis,
-                                                                      .term_count = 1,
-                                                                      .terms = {{space->length[axis]}},
-                                                                      .row_count = 1});
+        product.factors[0].table =
+            cb_add_table(schedule, &(cb_table){.kind = kind,
+                                               .axis = axis,
+                                               .term_count = 1,
+                                               .terms = {{.size = space->length[axis]}},
+                                               .row_count = 1});
         add(schedule, &product);
     }
 }

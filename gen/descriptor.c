@@ -251,13 +251,13 @@ static void print_fields(cb_buffer *text, const cb_pass *pass)
 {
     key open = KEY_COUNT;
     for (const field *f = FIELDS; f < FIELDS + CB_COUNT(FIELDS); f++) {
-        const void *member = (const char *)pass + f->offset;
-        const cb_list *list = member;
-        const cb_list single = {1, {f->list ? 0 : *(const unsigned *)member}};
-        const unsigned *values = f->list ? list->at : single.at;
-        unsigned count = f->list ? list->count : values[0] != 0;
+        cb_list list = {.count = 1};
+        memcpy(f->list ? (void *)&list : list.at, (const char *)pass + f->offset,
+               f->list ? sizeof list : sizeof *list.at);
+        const unsigned *values = list.at;
+        unsigned count = values[0] ? list.count : 0;
         /* A single Td is scaled up for smaller radices, so it stands for equal ones only. */
-        if (count > 1 && uniform(list) && (f->key != TD || uniform(&pass->radix)))
+        if (count > 1 && uniform(&list) && (f->key != TD || uniform(&pass->radix)))
             count = 1;
         for (unsigned i = 0; i < count; i++, open = f->key) {
             cb_print(text, open == f->key ? "," : " %s=", KEYS[f->key]);

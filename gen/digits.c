@@ -21,7 +21,7 @@ uint64_t cb_stage_length(const cb_problem *problem)
 static unsigned axis_at(const cb_problem *problem, unsigned turn)
 {
     const bool real_first = problem->hermitian && !problem->inverse && !problem->convolves;
-    return (turn + (real_first ? problem->rank - 1 : 0)) % problem->rank;
+    return !real_first ? turn : (turn ? turn : problem->rank) - 1;
 }
 
 bool cb_can_cut(const cb_problem *problem, uint64_t length)

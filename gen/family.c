@@ -5,6 +5,7 @@
 #include "embedded.h"
 #include "lowering.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -92,6 +93,7 @@ cb_status cb_rank_family(const cb_descriptor *request, const cb_profile *profile
     cb_descriptor expanded = *request;
     memset(expanded.problem.family, 0, sizeof expanded.problem.family);
     char reason[512] = "";
+    double best = INFINITY;
     *ranked = (cb_candidates){0};
     for (unsigned count = cb_or(given, (unsigned)family.least), built = 0;
          count <= cb_or(given, (unsigned)family.most) && built < COUNTS_TRIED; count++) {
@@ -104,12 +106,13 @@ cb_status cb_rank_family(const cb_descriptor *request, const cb_profile *profile
         built += status == CB_OK || built;
         if (status != CB_OK)
             continue;
-        if (!ranked->at || found.at[0].seconds < ranked->at[0].seconds) {
-            free(ranked->at);
+        if (found.at[0].seconds < best) {
+            const cb_candidates worse = *ranked;
+            best = found.at[0].seconds;
             *ranked = found;
-        } else {
-            free(found.at);
+            found = worse;
         }
+        free(found.at);
     }
     return ranked->at ? CB_OK : (cb_status)cb_refuse("family=%s: %s", request->problem.family, reason);
 }

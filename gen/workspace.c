@@ -59,7 +59,7 @@ cb_status cb_size_workspace(cb_schedule *schedule)
     for (cb_kernel_plan *kernel = schedule->kernels; kernel < schedule->kernels + schedule->kernel_count;
          kernel++) {
         const uint64_t chunks =
-            schedule->round / kernel->group * cb_size(&schedule->space, cb_set_of(&kernel->outer));
+            schedule->round / cb_or(kernel->group, 1) * cb_size(&schedule->space, cb_set_of(&kernel->outer));
         const uint64_t bytes = cb_round_up(TICKET_BYTES + chunks * kernel->pass_count * COUNTER_BYTES, 256);
         if (kernel->join == CB_RS_L2 && bytes > schedule->counter_bytes)
             schedule->counter_bytes = bytes;

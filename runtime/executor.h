@@ -222,8 +222,9 @@ static inline const char *cb_check_call(const cb_task *task, const cb_call *call
         refusal = cb_check_extras(task, call, workspace_bytes);
     if (!refusal)
         refusal = cb_check_steps(task, call);
-    if (!refusal && task->matrix_bytes)
-        refusal = cb_prepare_matrices(task, task->matrices ? task->matrices : call->matrices, matrices);
+    const double *given = task->matrices ? task->matrices : call->matrices;
+    if (!refusal && task->matrix_bytes && given)
+        refusal = cb_prepare_matrices(task, given, matrices);
     return refusal;
 }
 

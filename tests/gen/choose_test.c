@@ -79,7 +79,8 @@ static const struct {
     {"fft n=2^12\npass Us=4 Ts=3 Td=1 Ub=1 F=regs:80", 362},
     {"fft n=2^12 batch=1\npass Us=4 Ts=3 Td=1 Ub=1 F=regs:80", 3.9},
     {"fft n=2^16\npass Us=4 Ts=2 Td=1 Ub=16 Rs=cluster Rb=l2 F=regs:64\npass Us=4 Ts=2 Td=1 Ub=16", 364},
-    {"fft n=2^18\npass Us=5,4 Ts=2 Td=1,2 Ub=16 Rs=l2 L=lag:8192 F=regs:128\npass Us=5,4 Ts=2 Td=1,2 Ub=16", 500},
+    {"fft n=2^18\npass Us=5,4 Ts=2 Td=1,2 Ub=16 Rs=l2 L=lag:8192 F=regs:128\npass Us=5,4 Ts=2 Td=1,2 Ub=16",
+     500},
     {"ntt n=2^12 modulus=576460756061519873 out=bitrev\npass Us=4 Ts=3 Td=1 Ub=1 F=regs:80", 433},
 };
 
