@@ -251,9 +251,8 @@ static void print_fields(cb_buffer *text, const cb_pass *pass)
 {
     key open = KEY_COUNT;
     for (const field *f = FIELDS; f < FIELDS + CB_COUNT(FIELDS); f++) {
-        cb_list list = {.count = 1};
-        memcpy(f->list ? (void *)&list : list.at, (const char *)pass + f->offset,
-               f->list ? sizeof list : sizeof *list.at);
+        const void *member = (const char *)pass + f->offset;
+        const cb_list list = f->list ? *(const cb_list *)member : (cb_list){1, {*(const unsigned *)member}};
         const unsigned *values = list.at;
         unsigned count = values[0] ? list.count : 0;
         /* A single Td is scaled up for smaller radices, so it stands for equal ones only. */
@@ -262,6 +261,7 @@ static void print_fields(cb_buffer *text, const cb_pass *pass)
         for (unsigned i = 0; i < count; i++, open = f->key) {
             cb_print(text, open == f->key ? "," : " %s=", KEYS[f->key]);
             if (f->words[0])
+                /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): a choice is one of the words */
                 cb_print(text, "%s", f->words[values[i] - 1]);
             else
                 cb_print(text, "%s%s%u", f->label ? f->label : "", f->label ? ":" : "", values[i]);

@@ -5,7 +5,6 @@
 #include "embedded.h"
 #include "lowering.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,6 +81,17 @@ static void expand(cb_descriptor *expanded, const cb_mapping *given, const prese
     }
 }
 
+static void keep_better(cb_candidates *kept, cb_candidates found)
+{
+    if (kept->at && kept->at[0].seconds <= found.at[0].seconds) {
+        free(found.at);
+        return;
+    }
+    free(kept->at);
+    kept->at = found.at;
+    kept->count = found.count;
+}
+
 cb_status cb_rank_family(const cb_descriptor *request, const cb_profile *profile, size_t most,
                          cb_candidates *ranked)
 {
@@ -93,7 +103,6 @@ cb_status cb_rank_family(const cb_descriptor *request, const cb_profile *profile
     cb_descriptor expanded = *request;
     memset(expanded.problem.family, 0, sizeof expanded.problem.family);
     char reason[512] = "";
-    double best = INFINITY;
     *ranked = (cb_candidates){0};
     for (unsigned count = cb_or(given, (unsigned)family.least), built = 0;
          count <= cb_or(given, (unsigned)family.most) && built < COUNTS_TRIED; count++) {
@@ -106,13 +115,7 @@ cb_status cb_rank_family(const cb_descriptor *request, const cb_profile *profile
         built += status == CB_OK || built;
         if (status != CB_OK)
             continue;
-        if (found.at[0].seconds < best) {
-            const cb_candidates worse = *ranked;
-            best = found.at[0].seconds;
-            *ranked = found;
-            found = worse;
-        }
-        free(found.at);
+        keep_better(ranked, found);
     }
     return ranked->at ? CB_OK : (cb_status)cb_refuse("family=%s: %s", request->problem.family, reason);
 }

@@ -90,8 +90,8 @@ static cb_status lower_kernel(cb_schedule *schedule, cb_kernel_plan *kernel, cb_
     return fit_resources(schedule, kernel);
 }
 
-cb_status cb_lower(cb_schedule *schedule, const cb_problem *problem, const cb_mapping *mapping,
-                   const cb_profile *profile)
+static cb_status lower_once(cb_schedule *schedule, const cb_problem *problem, const cb_mapping *mapping,
+                            const cb_profile *profile)
 {
     CB_TRY(cb_check_length(problem));
     if (cb_needs_chirp(problem)) {
@@ -140,6 +140,17 @@ cb_status cb_lower(cb_schedule *schedule, const cb_problem *problem, const cb_ma
     if (problem->convolves)
         cb_keep_forward_half(&schedule->chosen);
     return CB_OK;
+}
+
+/* A descriptor holds only the forward half of a convolution, so that half's choices must serve both. */
+cb_status cb_lower(cb_schedule *schedule, const cb_problem *problem, const cb_mapping *mapping,
+                   const cb_profile *profile)
+{
+    CB_TRY(lower_once(schedule, problem, mapping, profile));
+    if (!schedule->problem->convolves || cb_is_symmetric(&schedule->mapping))
+        return CB_OK;
+    const cb_mapping forward = schedule->chosen;
+    return lower_once(schedule, problem, &forward, profile);
 }
 
 void cb_schedule_free(cb_schedule *schedule)

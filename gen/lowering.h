@@ -17,6 +17,8 @@ bool cb_split(const cb_problem *problem, uint64_t done, uint64_t length, unsigne
 cb_status cb_mirror(cb_schedule *schedule);
 /* Gives a pass's groups on the way back the digits that they had going forward. */
 void cb_mirror_groups(cb_schedule *schedule, unsigned pass);
+/* Whether omitted fields came out the same on the way back. */
+bool cb_is_symmetric(const cb_mapping *mapping);
 void cb_keep_forward_half(cb_mapping *mapping);
 
 /* units.c: what a unit needs of its pass, and of the layout that it takes and gives. */

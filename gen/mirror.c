@@ -3,6 +3,8 @@
  * gives the forward half; here the other half becomes passes and groups like any others. */
 #include "lowering.h"
 
+#include <string.h>
+
 static void reverse(cb_list *list)
 {
     const cb_list forward = *list;
@@ -79,6 +81,21 @@ void cb_mirror_groups(cb_schedule *schedule, unsigned p)
         if (cb_is_backward(schedule, p, g))
             schedule->space.of_group[p][g] =
                 schedule->space.of_group[2 * schedule->turn_pass - p][groups - 1 - g];
+}
+
+bool cb_is_symmetric(const cb_mapping *mapping)
+{
+    for (unsigned p = 0; 2 * p < mapping->pass_count; p++) {
+        const cb_pass *forward = &mapping->passes[p];
+        cb_pass back = mapping->passes[mapping->pass_count - 1 - p];
+        reverse(&back.folds);
+        reverse(&back.handoff);
+        if (back.columns != forward->columns || back.registers != forward->registers ||
+            back.width != forward->width || memcmp(&back.folds, &forward->folds, sizeof back.folds) != 0 ||
+            memcmp(&back.handoff, &forward->handoff, sizeof back.handoff) != 0)
+            return false;
+    }
+    return true;
 }
 
 static void shorten(cb_list *list, unsigned count)

@@ -47,7 +47,9 @@ local function by_block(context, registers, own_offset, offsets)
         code:line("*(%s *)(%s + %d) = %s;", context.ring.type, slots, register * threads, name)
     end
     code:line("__syncthreads();")
-    local first = code:let(context.ring.type .. " *", ("%s - (%s)"):format(slots, own_offset), "unit")
+    -- A new name, or a second use of the buffer would share the reads of the first.
+    local first = code:name("unit")
+    code:line("const %s *%s = %s - (%s);", context.ring.type, first, slots, own_offset)
     return function(register)
         local x = {}
         for j = 0, #offsets do

@@ -46,6 +46,7 @@ static const char *const movements[] = {
     "fft n=512 batch=9\npass Us=3,3,3 Hs=shuffle,shared L=xor",
     "wht n=1024 batch=9\npass Us=2,4,4 Td=8,2,2 Rd=shared",
     "fft n=1024 batch=9\npass Us=3,2 Ub=8 Rs=global F=cross\npass Us=3,2 Ub=8",
+    "conv via=zeta n=64 type=u64 batch=9\npass Us=3,3 F=block",
     "fft n=1024 batch=7\npass Us=3,2 Ub=8 Rs=cluster\npass Us=3,2 Ub=8",
     "ntt n=1024 modulus=babybear batch=7\npass Us=3,2 Ub=8 Tb=3 Rs=cluster\npass Us=3,2 Ub=8",
     "fft n=1024 batch=11\npass Us=3,2 Ub=8 Tb=4 Rs=cluster Rb=shared F=cross\npass Us=3,2 Ub=8",
