@@ -249,7 +249,7 @@ static void print_radices(cb_buffer *text, const cb_pass *pass)
 
 static void print_fields(cb_buffer *text, const cb_pass *pass)
 {
-    key open = KEY_COUNT;
+    const field *open = NULL;
     for (const field *f = FIELDS; f < FIELDS + CB_COUNT(FIELDS); f++) {
         const void *member = (const char *)pass + f->offset;
         const cb_list list = f->list ? *(const cb_list *)member : (cb_list){1, {*(const unsigned *)member}};
@@ -258,10 +258,9 @@ static void print_fields(cb_buffer *text, const cb_pass *pass)
         /* A single Td is scaled up for smaller radices, so it stands for equal ones only. */
         if (count > 1 && uniform(&list) && (f->key != TD || uniform(&pass->radix)))
             count = 1;
-        for (unsigned i = 0; i < count; i++, open = f->key) {
-            cb_print(text, open == f->key ? "," : " %s=", KEYS[f->key]);
+        for (unsigned i = 0; i < count; i++, open = f) {
+            cb_print(text, open && open->key == f->key ? "," : " %s=", KEYS[f->key]);
             if (f->words[0])
-                /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): a choice is one of the words */
                 cb_print(text, "%s", f->words[values[i] - 1]);
             else
                 cb_print(text, "%s%s%u", f->label ? f->label : "", f->label ? ":" : "", values[i]);
