@@ -1,6 +1,7 @@
 /* What the templates are told of the problem: its ring, digits and tables. */
 #include "brief.h"
 
+#include "kinship.h"
 #include "lowering.h"
 
 #include <lauxlib.h>
@@ -55,15 +56,6 @@ static int constant(lua_State *lua)
     return 2;
 }
 
-static unsigned largest_modulus_bits(const cb_problem *problem)
-{
-    unsigned bits = 0;
-    for (unsigned limb = 0; limb < problem->limbs; limb++)
-        for (unsigned bit = bits; bit < 256; bit++)
-            bits = problem->modulus[limb].word[bit / 64] >> bit % 64 & 1 ? bit + 1 : bits;
-    return bits;
-}
-
 static void set_ring(lua_State *lua, const cb_brief *brief)
 {
     static const char *const REDUCTIONS[] = {NULL, "shoup", "barrett", "montgomery", "solinas"};
@@ -79,7 +71,7 @@ static void set_ring(lua_State *lua, const cb_brief *brief)
     set_text(lua, "reduction", REDUCTIONS[brief->schedule->mapping.passes[0].reduction]);
     set_text(lua, "half", (const char *[]){NULL, "all", "state", "products"}[problem->arith]);
     set_flag(lua, "gauss", brief->schedule->mapping.passes[0].multiply == CB_MULTIPLY_GAUSS);
-    set_integer(lua, "bits", largest_modulus_bits(problem));
+    set_integer(lua, "bits", cb_modulus_bits(problem));
     if (problem->limbs == 1) {
         _Alignas(32) char bytes[4 * sizeof(cb_u256)];
         cb_encode_modulus(brief->field, bytes);

@@ -8,8 +8,7 @@ static cb_operator movement(cb_operator op)
     return op == CB_ZETA || op == CB_MATRIX ? CB_WHT : op;
 }
 
-/* Of the widest modulus. */
-static unsigned modulus_bits(const cb_problem *problem)
+unsigned cb_modulus_bits(const cb_problem *problem)
 {
     unsigned most = 0;
     for (unsigned limb = 0; limb < problem->limbs; limb++)
@@ -37,7 +36,7 @@ static bool same_moves(const cb_problem *a, const cb_problem *b)
            memcmp(a->hooks, b->hooks, sizeof a->hooks) == 0 && a->hermitian == b->hermitian &&
            a->convolves == b->convolves && a->arith == b->arith && strcmp(a->family, b->family) == 0 &&
            a->base == b->base && a->skipped_stages == b->skipped_stages &&
-           modulus_bits(a) == modulus_bits(b) && same_side(a, &a->in, b, &b->in) &&
+           cb_modulus_bits(a) == cb_modulus_bits(b) && same_side(a, &a->in, b, &b->in) &&
            same_side(a, &a->out, b, &b->out);
 }
 

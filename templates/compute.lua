@@ -23,17 +23,9 @@ local function moved(size, from, position, to)
     return index.evaluate(size, from, position, index.numbering(size, to))
 end
 
-local function reversed(digits)
-    local list = {}
-    for i, digit in ipairs(digits) do
-        list[#digits + 1 - i] = digit
-    end
-    return list
-end
-
 function operations.stage(context, registers, stage)
     local size, order = context.schedule.size, registers.order
-    local radix, positions = index.count(size, stage.digits), reversed(stage.digits)
+    local radix, positions = index.count(size, stage.digits), index.reversed(stage.digits)
     local function transform(first, x)
         local run = stage.unit == "split" and split or codelet.run
         run(context, stage.digits, radix, x, function(j)

@@ -33,6 +33,16 @@ function index.evaluate(size, digits, number, form)
     return value
 end
 
+---@param digits integer[]
+---@return integer[]
+function index.reversed(digits)
+    local list = {}
+    for i, digit in ipairs(digits) do
+        list[#digits + 1 - i] = digit
+    end
+    return list
+end
+
 --- The form that numbers the digits' values.
 ---@param size integer[]
 ---@param digits integer[]

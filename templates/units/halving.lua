@@ -14,12 +14,10 @@ end
 ---@param group table
 return function(context, registers, group)
     local ring, schedule, size = context.ring, context.schedule, context.schedule.size
-    local radix, own, folds, positions = schedule.whole, index.numbering(size, group.digits), {}, {}
+    local radix, own, folds = schedule.whole, index.numbering(size, group.digits), {}
+    local positions = index.reversed(group.digits)
     for _, digit in ipairs(registers.order) do
         folds[#folds + 1] = not own[digit] and digit ~= schedule.half and digit or nil
-    end
-    for i, digit in ipairs(group.digits) do
-        positions[#group.digits + 1 - i] = digit
     end
     local place, units, results = index.numbering(size, registers.order), index.count(size, folds), {}
     for unit = 0, units - 1 do
