@@ -105,7 +105,8 @@ local function write_entries(context, spec, entries)
     end
     local given = sequence.given[#numbers + 1]
     factor = given and ("__longlong_as_double(a.constants[%d])"):format(given) or factor
-    local entry = require("operators." .. file)[name]("j", table.unpack(numbers))
+    local entry, weight = require("operators." .. file)[name]("j", table.unpack(numbers))
+    factor = weight and ("%s * %s"):format(factor, weight) or factor
     code:block(EACH_ENTRY:format(spec.width), function()
         local order = sequence.order
         code:line("const u64 j = %s;", order and ("index_of(n, digits, %d, false)"):format(#order) or "n")

@@ -29,6 +29,7 @@ static const struct {
     {"fft n=227x263x107 batch=1", "chain:", 3, 227UL * 263 * 107},
     {"rfft n=227x263x107 dir=inverse batch=1", "chain:", 1.5, 227UL * 263 * 107},
     {"fft n=257", "chain:rader", 0, 257},
+    {"rfft n=683", "entries:1024", 0, 683}, /* padded by half */
     {"fft n=274432 batch=1", "chain:", 1, 274432},
     {"fft n=16777213 batch=1", "pass", 4.1, 16777213},
     {"conv n=4096 via=rfft", "halved", 0, 4096},
