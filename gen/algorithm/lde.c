@@ -4,11 +4,11 @@
  * coset. In the chain `columns` the coefficients are a matrix like the input, and in `rows` each transform's
  * lie together.
  *
- * A matrix whose rows start anywhere in a sector is read once and written once, without vectors. One round
- * takes all its columns, so that tiles which share a sector meet in L2. */
+ * One round takes whole rows of a matrix, so that tiles which share a sector or a page of DRAM run together.
+ * If the rows start anywhere in a sector, the matrix is read once and written once, without vectors. */
 #include "rewriting.h"
 
-enum { MOST_RAGGED_COLUMNS = 256 };
+enum { COLUMNS_OF_A_ROUND = 256 };
 
 static cb_end coefficients_of(const cb_rewriting *r, bool columns)
 {
@@ -29,7 +29,7 @@ cb_status cb_rewrite_lde(const cb_rewriting *r, cb_segment *whole)
     const bool columns = whole->source.view.columns && !ragged && cb_is_named(r, "columns");
     if (!columns && !cb_is_named(r, "rows"))
         return CB_ERROR_NOT_FOUND;
-    r->chain->least_round = ragged ? MOST_RAGGED_COLUMNS : 0;
+    r->chain->least_round = whole->source.view.columns || ragged ? COLUMNS_OF_A_ROUND : 0;
     CB_TRY(cb_ntt_butterflies(r->problem, &whole->butterflies));
     r->chain->ring.moduli.order = whole->length[0];
     r->chain->ring.moduli.divisor = n;

@@ -160,10 +160,11 @@ static cb_status make_kernel(cb_schedule *schedule, unsigned p)
                          halo);
     kernel->advance = kernel->transforms - (unsigned)halo;
     kernel->outer = cb_sorted(cb_axes(space) & ~kernel->chunk, &first->source.nominal);
-    kernel->batch_first = kernel->outer.count && first->source.nominal.of[__builtin_ctzll(batch)] == 1;
-    /* A chunk shares sectors with its mirror image, so they should meet in L2. */
-    kernel->zigzag = kernel->outer.count && space->halved &&
-                     (first->source.folded || first[kernel->pass_count - 1].target.folded);
+    /* Chunks that share sectors should meet in L2: neighbouring columns, and mirror images. */
+    const cb_memory *source = &first->source, *target = &first[kernel->pass_count - 1].target;
+    const int lowest = __builtin_ctzll(batch);
+    kernel->batch_first = kernel->outer.count && (source->nominal.of[lowest] == 1 || target->view.ragged);
+    kernel->zigzag = kernel->outer.count && space->halved && (source->folded || target->folded);
     return CB_OK;
 }
 
