@@ -5,14 +5,16 @@ local storage = require("core.storage")
 
 local E2M1 = {
     text = [[
-// The code grows by 2, then 1, then 1/2 for each unit of magnitude, and a sum with 2^23 rounds it to even.
-template <int COUNT> DEVICE u32 e2m1_codes(const float *x, float factor, bool finite)
+// The code grows by 4, 2 and 1 while the magnitude passes 2, 4 and 6, and a sum with 2^23 rounds it to even.
+// A product by a power of two is EXACT, so it fuses with the next step.
+template <int COUNT, bool EXACT> DEVICE u32 e2m1_codes(const float *x, float factor, bool finite)
 {
     u32 codes = 0, signs = 0;
     UNROLL for (int i = 0; i < COUNT; i++) {
-        const float y = fabsf(__fmul_rn(x[i], factor));
-        const float low = fminf(fmaf(y, 2, 8388608.f), y + 8388610.f);
-        const float code = fminf(low, fminf(fmaf(y, .5f, 8388612.f), 8388615.f));
+        const float y = fabsf(EXACT ? x[i] : __fmul_rn(x[i], factor)), half = EXACT ? factor / 2 : .5f;
+        float code = 0x1p23f;
+        UNROLL for (int step = 0; step < 3; step++)
+            code = fmaf(__saturatef(fmaf(y, half, -step)), 4 >> step, code);
         codes = __funnelshift_r(codes, __float_as_uint(code), 4);
         signs = __funnelshift_l(__float_as_uint(x[COUNT - 1 - i]), signs, 4);
     }
@@ -132,7 +134,7 @@ struct Scale {
 local formats = {}
 
 function formats.mxfp4(options)
-    return mx(options, { TOP = 6, POWER = 2, MANTISSA = 1 }, "e2m1_codes<COUNT>(x, factor, finite)", E2M1)
+    return mx(options, { TOP = 6, POWER = 2, MANTISSA = 1 }, "e2m1_codes<COUNT, true>(x, factor, finite)", E2M1)
 end
 
 function formats.mxfp8(options)
@@ -152,7 +154,7 @@ struct Scale {
         factor = stored == 0x7f ? wanted : 1 / tensor / __uint_as_float(stored + 960 << 20);
     }
 ]]
-    local codes = "e2m1_codes<COUNT>(x, factor, factor > 0 && factor <= 0x1.fffffep127f)"
+    local codes = "e2m1_codes<COUNT, false>(x, factor, factor > 0 && factor <= 0x1.fffffep127f)"
     return { needs = { E2M1, E4M3 }, text = text .. CODES:format(codes) }
 end
 

@@ -11,6 +11,22 @@ local operands = {}
 local VECTORS = {
     needs = { prelude.moves },
     text = [[
+template <class Word, class Entry> DEVICE Word one_by_one(const Entry *at)
+{
+    Word word;
+    UNROLL for (int i = 0; i < (int)(sizeof(Word) / sizeof(Entry)); i++) {
+        const Entry entry = __ldg(at + i);
+        memcpy((char *)&word + i * sizeof entry, &entry, sizeof entry);
+    }
+    return word;
+}
+
+// Inlined, the loads of short entries would take issue slots even where they are not needed.
+template <class Word, class Entry> __device__ __noinline__ Word call_one_by_one(const Entry *at)
+{
+    return one_by_one<Word>(at);
+}
+
 // Neighbouring entries of an operand, which stay packed until they are used.
 template <class Word, class Entry> DEVICE Word operand_entries(const Entry *at, bool aligned)
 {
@@ -18,10 +34,7 @@ template <class Word, class Entry> DEVICE Word operand_entries(const Entry *at, 
     if (aligned)
         load<Word, READ_ONLY>(&word, at);
     else
-        UNROLL for (int i = 0; i < (int)(sizeof(Word) / sizeof(Entry)); i++) {
-            const Entry entry = __ldg(at + i);
-            memcpy((char *)&word + i * sizeof entry, &entry, sizeof entry);
-        }
+        word = sizeof(Entry) < 4 ? call_one_by_one<Word>(at) : one_by_one<Word>(at);
     return word;
 }
 
@@ -65,7 +78,11 @@ local function read_vector(subject, link, place, lane)
     local word = storage.word(bytes)
     local read = ("operand_entries<%s>(%s, %s)"):format(word, pointer, code:let("bool", aligned, "aligned"))
     read = place.exists == true and read or ("%s ? %s : %s{}"):format(place.exists, read, word)
-    return ("entry_of<%s>(%s, %d)"):format(entry, code:let(word, read, "entries"), lane)
+    local entries = code:let(word, read, "entries")
+    if view.bytes == 2 then
+        return storage.widened(context, view, ("entry_of<u32>(%s, %d)"):format(entries, lane // 2), lane % 2)
+    end
+    return storage.widened(context, view, ("entry_of<%s>(%s, %d)"):format(entry, entries, lane))
 end
 
 local function read_single(context, view, place)
@@ -93,8 +110,8 @@ function operands.read(subject, links, i, place, register)
     if vector or view.reversed or (view.array == "table" and context.schedule.tables[view.number].sequence.order) then
         place = own_place(subject, links, i, register, place)
     end
-    local entry = vector and read_vector(subject, link, place, lane) or read_single(context, view, place)
-    return storage.widened(context, view, entry)
+    return vector and read_vector(subject, link, place, lane)
+        or storage.widened(context, view, read_single(context, view, place))
 end
 
 return operands

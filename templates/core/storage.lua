@@ -99,14 +99,15 @@ end
 ---@param context Context
 ---@param view table
 ---@param expression string
+---@param which? integer The half of the expression that holds an element of two bytes.
 ---@return string
-function storage.widened(context, view, expression)
+function storage.widened(context, view, expression, which)
     if not CONVERSIONS[view.type] then
         return expression
     end
     context.code:use(storage.conversions(view.type))
     if view.bytes == 2 then
-        return ("widen_%s(%s, 0)"):format(view.type, expression)
+        return ("widen_%s(%s, %d)"):format(view.type, expression, which or 0)
     end
     local pair = context.code:let("u32", expression, "h")
     return ("float2{widen_%s(%s, 0), widen_%s(%s, 1)}"):format(view.type, pair, view.type, pair)

@@ -48,6 +48,7 @@ CB_EMU_VECTORS(double, double)
 
 CB_EMU_DEFINE(unsigned __float_as_uint(float x), cb_emu_bits<unsigned>(x))
 CB_EMU_DEFINE(int __float_as_int(float x), cb_emu_bits<int>(x))
+CB_EMU_DEFINE(float __saturatef(float x), x > 1 ? 1 : x > 0 ? x : 0)
 CB_EMU_DEFINE(float __uint_as_float(unsigned x), cb_emu_bits<float>(x))
 CB_EMU_DEFINE(float __int_as_float(int x), cb_emu_bits<float>(x))
 CB_EMU_DEFINE(long long __double_as_longlong(double x), cb_emu_bits<long long>(x))
