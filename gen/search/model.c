@@ -115,12 +115,14 @@ static void price_element(const launch *l, double slots, double *each)
                                    (l->k->table_share * (double)l->schedule->profile->limits.l2_bytes),
                                l->k->cached_sharpness);
     const double evicted = evicted_share(l), warmed = l->pass->prefetch == CB_RB_L2 ? 1 - evicted : 0;
-    each[CB_DRAM] = ((dram_side(l, &t->in, l->k->read_gap, fmax(warmed, l->k->chunk_hides)) +
-                      dram_side(l, &t->out, l->k->write_gap, l->k->chunk_hides)) *
-                         (l->k->dram_cost + l->k->burst_cost * burst) +
-                     joined * evicted * (l->k->eviction_cost + (1 - l->k->eviction_cost) * pow(evicted, 4)) +
-                     t->table_bytes * far * l->k->far_table_cost) *
-                    l->uncached / rates->dram;
+    each[CB_DRAM] =
+        ((dram_side(l, &t->in, l->k->read_gap, fmax(warmed, l->k->chunk_hides)) +
+          dram_side(l, &t->out, l->k->write_gap, l->k->chunk_hides)) *
+             (l->k->dram_cost + l->k->burst_cost * burst) +
+         joined * evicted * (l->k->eviction_cost + (1 - l->k->eviction_cost) * pow(evicted, 4)) +
+         t->in.bytes * t->in.split * l->k->split_read + t->out.bytes * t->out.split * l->k->split_write +
+         t->table_bytes * far * l->k->far_table_cost) *
+        l->uncached / rates->dram;
     each[CB_L2] = (t->sectors * l->k->l2_cost + joined * l->k->join_cost + t->table_bytes * l->k->table_cost +
                    t->lines * l->k->l2_line_bytes) /
                   rates->l2;

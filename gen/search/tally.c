@@ -187,25 +187,6 @@ static bool revisits(const cb_space *space, const cb_memory *memory)
     return memory->scattered && !memory->row && !has_columns(space, memory);
 }
 
-static cb_traffic traffic_of(const cb_schedule *schedule, const cb_kernel_plan *kernel,
-                             const cb_action *action)
-{
-    const cb_space *space = &schedule->space;
-    const cb_memory *memory = cb_memory_of(schedule, action);
-    const cb_form *nominal = &memory->nominal;
-    const cb_set tile = schedule->phases[action->pass].tile;
-    const double bytes = memory->bytes;
-    cb_traffic traffic = {bytes * memory->fill, bytes * (double)cb_run(space, tile, nominal),
-                          bytes * (double)cb_run(space, kernel->chunk, nominal), 1};
-    /* A sector may leave the cache between its two visits, above all if it is marked as streamed. */
-    if (revisits(space, memory))
-        traffic.bytes *= schedule->mapping.passes[action->pass].caching == CB_CACHING_STREAM ? 1.25 : 1.05;
-    for (unsigned d = 0; d < space->count; d++)
-        if (CB_HAS(tile, d) && bytes * (double)nominal->of[d] >= PAGE_BYTES)
-            traffic.pages *= space->size[d];
-    return traffic;
-}
-
 /* Whether a segment's loops leave the runs of its array between sectors. */
 static bool is_ragged(const cb_schedule *schedule, const cb_memory *memory)
 {
@@ -215,6 +196,28 @@ static bool is_ragged(const cb_schedule *schedule, const cb_memory *memory)
                                : memory->view.length[cb_or(memory->view.rank, 1) - 1];
     return schedule->segment->loops && memory->slot != CB_RING &&
            pitch * memory->bytes % CB_SECTOR_BYTES != 0;
+}
+
+static cb_traffic traffic_of(const cb_schedule *schedule, const cb_kernel_plan *kernel,
+                             const cb_action *action)
+{
+    const cb_space *space = &schedule->space;
+    const cb_memory *memory = cb_memory_of(schedule, action);
+    const cb_form *nominal = &memory->nominal;
+    const cb_set tile = schedule->phases[action->pass].tile;
+    const double bytes = memory->bytes;
+    cb_traffic traffic = {bytes * memory->fill, bytes * (double)cb_run(space, tile, nominal),
+                          bytes * (double)cb_run(space, kernel->chunk, nominal), 1, 0};
+    if (fmod(traffic.tile_run, CB_SECTOR_BYTES) > 0 || memory->folded || memory->view.ragged ||
+        is_ragged(schedule, memory))
+        traffic.split = fmin(1, CB_SECTOR_BYTES / traffic.tile_run);
+    /* A sector may leave the cache between its two visits, above all if it is marked as streamed. */
+    if (revisits(space, memory))
+        traffic.bytes *= schedule->mapping.passes[action->pass].caching == CB_CACHING_STREAM ? 1.25 : 1.05;
+    for (unsigned d = 0; d < space->count; d++)
+        if (CB_HAS(tile, d) && bytes * (double)nominal->of[d] >= PAGE_BYTES)
+            traffic.pages *= space->size[d];
+    return traffic;
 }
 
 /* The L2 bytes that an element costs beyond its own, where runs begin or end within a sector. They do if they

@@ -18,6 +18,7 @@ typedef struct cb_traffic {
     double bytes; /* for each element */
     double tile_run, chunk_run;
     double pages; /* that a tile touches */
+    double split; /* the share of its sectors that it shares with another tile */
 } cb_traffic;
 
 typedef struct cb_tally {
