@@ -59,6 +59,14 @@ cb_status cb_plan_from_descriptor(cb_plan **plan, const cb_descriptor *request,
     return status;
 }
 
+/* A plan has its base matrix in its tables. An instant one keeps its request, but is never a WHT. */
+static cb_status plan_and_release(cb_plan **plan, cb_descriptor *request, const cb_plan_options *options)
+{
+    const cb_status status = cb_plan_from_descriptor(plan, request, options);
+    cb_problem_release(&request->problem);
+    return status;
+}
+
 cb_status cb_plan_create(cb_plan **plan, const char *text, const cb_plan_options *options)
 {
     CB_TRY(cb_plan_begin(plan));
@@ -66,7 +74,7 @@ cb_status cb_plan_create(cb_plan **plan, const char *text, const cb_plan_options
         return cb_refuse("the problem is a null pointer");
     cb_descriptor request;
     CB_TRY(cb_descriptor_parse(&request, text, strlen(text), NULL));
-    return cb_plan_from_descriptor(plan, &request, options);
+    return plan_and_release(plan, &request, options);
 }
 
 cb_status cb_plan_create_for(cb_plan **plan, const cb_transform *transform, const cb_plan_options *options)
@@ -74,5 +82,5 @@ cb_status cb_plan_create_for(cb_plan **plan, const cb_transform *transform, cons
     cb_descriptor request = {0};
     CB_TRY(cb_plan_begin(plan));
     CB_TRY(cb_problem_from_transform(&request.problem, transform));
-    return cb_plan_from_descriptor(plan, &request, options);
+    return plan_and_release(plan, &request, options);
 }

@@ -218,9 +218,12 @@ cb_status cb_descriptor_parse(cb_descriptor *descriptor, const char *text, size_
     bool first = true, has_problem = false;
     for (cb_span line; cb_next_line(&lines, &line); first = false) {
         const cb_status status = parse_line(descriptor, line, first, &has_problem);
-        if (status != CB_OK && file)
+        if (status == CB_OK)
+            continue;
+        if (file)
             cb_prefix_error("%s:%u", file, lines.number);
-        CB_TRY(status);
+        cb_problem_release(&descriptor->problem);
+        return status;
     }
     if (!has_problem)
         return cb_refuse("%s holds no problem, such as 'fft n=4096'", file ? file : "the text");

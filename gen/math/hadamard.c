@@ -196,8 +196,8 @@ cb_status cb_hadamard_matrix(unsigned order, bool quarot, const cb_signs **matri
 /* Planning asks about one matrix many times over. */
 cb_status cb_hadamard_check(const cb_signs *matrix)
 {
-    static const cb_signs *_Atomic passed;
-    for (size_t i = atomic_load(&passed) == matrix ? matrix->order : 0; i < matrix->order; i++)
+    static _Atomic uint64_t passed;
+    for (size_t i = atomic_load(&passed) == matrix->serial ? matrix->order : 0; i < matrix->order; i++)
         for (size_t above = 0; above < i; above++) {
             unsigned differing = 0;
             for (size_t w = 0; w < matrix->words; w++)
@@ -207,6 +207,6 @@ cb_status cb_hadamard_check(const cb_signs *matrix)
                 return cb_refuse("base is not a Hadamard matrix: rows %zu and %zu are not orthogonal",
                                  above + 1, i + 1);
         }
-    atomic_store(&passed, matrix);
+    atomic_store(&passed, matrix->serial);
     return CB_OK;
 }

@@ -177,6 +177,7 @@ static cb_status look_in(lookup *wanted, cb_span text, const char *file, const c
             complete(wanted->problem, wanted->profile, &entry.mapping, CB_Q_TUNED, mapping);
         if (status == CB_OK)
             credit(mapping, &entry.problem, match->borrowed, source);
+        cb_problem_release(&entry.problem);
         if (status != CB_ERROR_INPUT)
             return status;
         if (!match->borrowed && !*wanted->stale)

@@ -159,6 +159,7 @@ static cb_status weigh(const record *entry, const cb_problem *problem, cb_tuned_
     if (similarity != CB_SIMILAR_NONE)
         insert(matches, (cb_tuned_match){entry->text, entry->line, similarity == CB_SIMILAR_SAME_MOVES,
                                          octaves + penalties[similarity] + tie_break});
+    cb_problem_release(&tuned);
     return CB_OK;
 }
 

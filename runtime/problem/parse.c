@@ -249,8 +249,16 @@ cb_status cb_problem_parse(cb_problem *problem, const char *text, size_t size)
     cb_span line;
     if (!cb_next_line(&lines, &line))
         return cb_refuse("the problem is empty: expected text such as 'fft n=4096'");
-    CB_TRY(parse_line(problem, line));
-    if (cb_next_line(&lines, &line))
-        return cb_refuse("a problem is one line, but '%.*s' follows it", CB_SPAN(line));
-    return CB_OK;
+    cb_status status = parse_line(problem, line);
+    if (status == CB_OK && cb_next_line(&lines, &line))
+        status = cb_refuse("a problem is one line, but '%.*s' follows it", CB_SPAN(line));
+    if (status != CB_OK)
+        cb_problem_release(problem);
+    return status;
+}
+
+void cb_problem_release(cb_problem *problem)
+{
+    cb_signs_release(problem->own_base);
+    problem->own_base = NULL;
 }

@@ -129,6 +129,9 @@ typedef struct cb_access {
 cb_status cb_problem_parse(cb_problem *problem, const char *text, size_t size);
 /* Parses a caller's struct as the text that it stands for. */
 cb_status cb_problem_from_transform(cb_problem *problem, const cb_transform *transform);
+/* Ends the life of a parsed problem and its copies, which share the caller's base matrix. A parse that fails
+ * leaves nothing to release. */
+void cb_problem_release(cb_problem *problem);
 /* Canonical text, which parses back to the same problem. Defaults are left out. */
 void cb_problem_print(cb_buffer *text, const cb_problem *given);
 /* Equal for two problems exactly when one recipe serves both: batch counts, the values of strides, of

@@ -269,6 +269,14 @@ cb_status cb_pack_plan(cb_plan **plan, const cb_pack *pack, const cb_problem *pr
     return status;
 }
 
+static cb_status plan_and_release(cb_plan **plan, const cb_pack *pack, cb_problem *problem,
+                                  const cb_plan_options *options)
+{
+    const cb_status status = cb_pack_plan(plan, pack, problem, options);
+    cb_problem_release(problem);
+    return status;
+}
+
 cb_status cb_plan_from_pack(cb_plan **plan, const cb_pack *pack, const char *text,
                             const cb_plan_options *options)
 {
@@ -281,7 +289,7 @@ cb_status cb_plan_from_pack(cb_plan **plan, const cb_pack *pack, const char *tex
         return cb_refuse("line %u: a pack fixes its mappings, so give it the problem alone", lines.number);
     cb_problem problem;
     CB_TRY(cb_problem_parse(&problem, line.data, line.size));
-    return cb_pack_plan(plan, pack, &problem, options);
+    return plan_and_release(plan, pack, &problem, options);
 }
 
 cb_status cb_plan_from_pack_for(cb_plan **plan, const cb_pack *pack, const cb_transform *transform,
@@ -290,5 +298,5 @@ cb_status cb_plan_from_pack_for(cb_plan **plan, const cb_pack *pack, const cb_tr
     cb_problem problem;
     CB_TRY(cb_plan_begin(plan));
     CB_TRY(cb_problem_from_transform(&problem, transform));
-    return cb_pack_plan(plan, pack, &problem, options);
+    return plan_and_release(plan, pack, &problem, options);
 }

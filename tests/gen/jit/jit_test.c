@@ -9,6 +9,7 @@
 #include "search/search.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 
 static uint64_t misses(void)
 {
@@ -68,6 +69,29 @@ START_TEST(launch_arguments_compile_nothing)
     check_result(plan_for("matrix n=8 m=1,0,2,1 scale=2"), (float[8]){1}, (float[]){2, 4, 4, 8, 4, 8, 8, 16});
     ck_assert_uint_eq(misses(), before);
     cb_plan_destroy(first);
+}
+END_TEST
+
+START_TEST(a_base_matrix_is_not_kept)
+{
+    static const char base[] = "-++++-++++-++++-";
+    static const char *const refused[] = {" size=1", " type=f0", "\npass Us=x", "\npass F=cufftdx"};
+    char text[64];
+    snprintf(text, sizeof text, "wht n=8 base=%s", base);
+    cb_plan *plan = plan_for(text), *other = NULL;
+    const cb_transform transform = {sizeof transform, "wht", .n = {8}, .words = strstr(text, "base=")};
+    assert_ok(cb_plan_create_for(&other, &transform, NULL));
+    cb_plan_destroy(other);
+    for (size_t i = 0; i < CB_COUNT(refused); i++) {
+        snprintf(text, sizeof text, "wht n=8 base=%s%s", base, refused[i]);
+        ck_assert_int_eq(cb_plan_create(&other, text, NULL), CB_ERROR_INPUT);
+    }
+    const cb_signs *matrix = cb_signs_keep(base, 4);
+    ck_assert_uint_eq(matrix->users, 1);
+    cb_signs_release(matrix);
+    /* This one may get the address of the one that passed. */
+    assert_fails(cb_plan_create(&other, "wht n=8 base=++++++++++++++++", NULL), CB_ERROR_INPUT, "orthogonal");
+    check_result(plan, (float[8]){1}, (float[]){-1, -1, 1, 1, 1, 1, 1, 1});
 }
 END_TEST
 
@@ -229,6 +253,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, decimal_comma_changes_nothing);
     tcase_add_test(tests, launch_arguments_compile_nothing);
+    tcase_add_test(tests, a_base_matrix_is_not_kept);
     tcase_add_loop_test(tests, plans_share_the_text_of_their_kernels, 0, CB_COUNT(TWINS));
     tcase_add_test(tests, equal_texts_share_a_compile);
     tcase_add_test(tests, mapping_is_a_descriptor_and_is_recorded);

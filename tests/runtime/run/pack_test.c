@@ -107,6 +107,18 @@ START_TEST(plan_outlives_its_pack_and_device)
 }
 END_TEST
 
+START_TEST(a_base_matrix_is_not_kept)
+{
+    cb_pack *pack = open_pack();
+    cb_plan *plan = NULL;
+    const cb_transform transform = {sizeof transform, "wht", .n = {8}, .words = "base=++-+"};
+    assert_fails(cb_plan_from_pack(&plan, pack, "wht n=8 base=++-+", NULL), CB_ERROR_NOT_FOUND, "++-+");
+    assert_fails(cb_plan_from_pack_for(&plan, pack, &transform, NULL), CB_ERROR_NOT_FOUND, "++-+");
+    ck_assert_uint_eq(cb_signs_keep("++-+", 2)->users, 1);
+    cb_pack_close(pack);
+}
+END_TEST
+
 START_TEST(finds_the_nearest_entry_or_lists_them)
 {
     static const char *const cases[][2] = {
@@ -231,6 +243,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, plan_outlives_its_pack_and_device);
+    tcase_add_test(tests, a_base_matrix_is_not_kept);
     tcase_add_test(tests, finds_the_nearest_entry_or_lists_them);
     tcase_add_test(tests, options_are_checked);
     tcase_add_test(tests, struct_means_its_text);

@@ -1,5 +1,7 @@
 """Large base matrices, blocks, signs and out, against dense matrices."""
 
+import ctypes
+
 import numpy as np
 import pytest
 from scipy.linalg import hadamard as sylvester
@@ -47,6 +49,20 @@ def test_any_matrix_of_a_large_order():
     for matrix in (base, -base[::-1]):
         expected = rotated(x.astype(float), matrix).astype(x.dtype)
         assert np.array_equal(cbgen.hadamard_transform(x, base=matrix), expected)
+
+
+def test_matrices_do_not_pile_up():
+    class Heap(ctypes.Structure):
+        _fields_ = (("before", ctypes.c_int * 7), ("used", ctypes.c_uint), ("after", ctypes.c_int * 2))
+
+    heap, base, used = ctypes.CDLL(None).mallinfo, sylvester(256), []
+    heap.restype = Heap
+    for row in range(120):
+        base[row] *= -1
+        cbgen.hadamard_transform(np.ones((0, 256), "float32"), base=base)
+        cbgen.clear_cache()
+        used.append(heap().used)
+    assert used[-1] - used[20] < 50 * base.size // 8
 
 
 def test_a_changed_matrix_is_noticed():

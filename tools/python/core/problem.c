@@ -95,7 +95,7 @@ PyObject *core_describe(PyObject *Py_UNUSED(module), PyObject *arguments)
     cb_problem unframed = descriptor.problem;
     cb_remove_frames(&unframed);
     const cb_problem *problem = &unframed;
-    return Py_BuildValue(
+    PyObject *described = Py_BuildValue(
         "{sNsNsKsIsIsKsNsNsNsNsNsNsN}", "quantizes", PyBool_FromLong(problem->quantization.format), "batch",
         tuple_of(NULL, (const int64_t *)problem->batch, problem->batch_rank), "length",
         (count)cb_problem_length(problem), "limbs", problem->limbs, "modulus_bits", cb_modulus_bits(problem),
@@ -103,4 +103,6 @@ PyObject *core_describe(PyObject *Py_UNUSED(module), PyObject *arguments)
         "copies_input", PyBool_FromLong(problem->copies_input), "input", describe_side(problem, &problem->in),
         "output", describe_side(problem, &problem->out), "operands", describe_operands(problem), "for_signed",
         for_signed(descriptor), "limb_distances", limb_distances(problem));
+    cb_problem_release(&descriptor.problem);
+    return described;
 }
