@@ -8,7 +8,7 @@
 typedef struct cb_signs {
     struct cb_signs *next;
     uint64_t users;
-    uint64_t serial; /* from one; unlike its address, no later matrix gets it */
+    uint64_t serial;       /* from one; unlike its address, no later matrix gets it */
     unsigned order, words; /* the latter in a row */
     uint64_t negative[];   /* a bit for each entry, row by row */
 } cb_signs;

@@ -68,11 +68,6 @@ bool cb_problem_has_steps(const cb_problem *problem)
            *problem->steps[CB_STEP_MIDDLE];
 }
 
-bool cb_problem_is_opaque(const cb_problem *problem)
-{
-    return cb_problem_has_steps(problem) || problem->quantization.format;
-}
-
 bool cb_problem_is_fused(const cb_problem *problem)
 {
     for (cb_operand operand = CB_NUMBERED_OPERAND; operand < CB_OPERANDS; operand++)

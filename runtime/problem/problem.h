@@ -161,8 +161,8 @@ bool cb_side_is_halved(const cb_problem *problem, const cb_side *side);
 /* Whether a step of the caller's reads or writes that side, so that its memory is the caller's affair. */
 bool cb_side_has_step(const cb_problem *problem, const cb_side *side);
 bool cb_problem_has_steps(const cb_problem *problem);
-/* Whether its output is other than the values of a transform: the work of a step, or codes. */
-bool cb_problem_is_opaque(const cb_problem *problem);
+/* What the codes of quantize= are aligned to: as much as a row allows, up to 16 bytes. */
+unsigned cb_code_word_bytes(const cb_problem *problem);
 /* Whether it has a vector, a numbered operand, output= or a step. */
 bool cb_problem_is_fused(const cb_problem *problem);
 bool cb_is_complex(const cb_problem *problem);

@@ -128,6 +128,11 @@ cb_status cb_parse_quantization(cb_problem *problem, const cb_span *values)
     return check_group(q, problem->n[0]);
 }
 
+unsigned cb_code_word_bytes(const cb_problem *problem)
+{
+    return 1U << __builtin_ctzll(problem->n[0] * problem->quantization.code_bits / 8 | 16);
+}
+
 void cb_print_quantization(cb_buffer *text, const cb_problem *problem)
 {
     const cb_quantization *q = &problem->quantization, *usual = &FORMATS[q->format];

@@ -67,12 +67,11 @@ static uint64_t copy_bytes(const cb_task *task)
     return cb_round_up(extent.end - extent.first + CB_WORKSPACE_ALIGNMENT, CB_WORKSPACE_ALIGNMENT);
 }
 
-/* Codes are rows of bytes, aligned as far as a row allows. Tiled scales reach at least as far as plain ones.
- */
+/* Tiled scales reach at least as far as plain ones. */
 static void describe_quantization(cb_task *task, const cb_problem *problem)
 {
     const cb_quantization *q = &problem->quantization;
-    const uint64_t bytes = problem->n[0] * q->code_bits / 8, word = smaller(bytes & (0 - bytes), 16);
+    const uint64_t bytes = problem->n[0] * q->code_bits / 8, word = cb_code_word_bytes(problem);
     cb_array *const written[] = {&task->out, &task->operands[CB_SCALES_OPERAND]};
     for (unsigned i = 0; i < 2; i++) {
         const uint64_t length = i ? problem->n[0] / q->group : bytes / word;

@@ -126,7 +126,7 @@ static cb_status bench_case(void *context, const cli_turn *turn)
                                     [BATCH].number = (double)trial.batch};
     char relative[16];
     snprintf(relative, sizeof relative, "%.1e", verdict.error * verdict.bound);
-    if (cb_problem_is_opaque(&turn->request.problem)) {
+    if (cb_problem_has_steps(&turn->request.problem)) {
         cells[RESULT].text = "timed";
     } else {
         cells[b->table.count - 4] = (cli_cell){verdict.error > 0 ? NULL : "0", verdict.error};

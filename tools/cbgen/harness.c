@@ -2,6 +2,7 @@
 #include "harness_state.h"
 
 #include "base/base.h"
+#include "check/codes.h"
 #include "check/fused.h"
 #include "check/modular.h"
 #include "check/reference.h"
@@ -62,8 +63,7 @@ size_t cli_harness_moved_bytes(const cli_harness *h)
     size_t bytes = in->transforms * in->length * in->bytes + out->transforms * out->length * out->bytes;
     const cb_quantization *q = &h->problem.quantization;
     if (q->format)
-        bytes -= out->transforms * (out->length * out->bytes - out->length * q->code_bits / 8 -
-                                    out->length / q->group * q->scale_bytes);
+        bytes += out->transforms * (h->problem.n[0] / q->group) * q->scale_bytes;
     for (cb_operand operand = 0; operand < CB_OPERANDS; operand++) {
         const cb_operand_use use = cb_operand_of(&h->problem, operand);
         bytes += use.each
@@ -110,7 +110,7 @@ static bool input_overlaps(const cli_harness *h)
 static bool has_no_twins(const cb_problem *problem)
 {
     bool differs =
-        cb_problem_is_opaque(problem) || (problem->frame_dimension == 1 && problem->batch_rank > 2);
+        cb_problem_has_steps(problem) || (problem->frame_dimension == 1 && problem->batch_rank > 2);
     for (cb_operand operand = 0; operand < CB_OPERANDS; operand++)
         differs |= problem->operands[operand].has_dists;
     return differs;
@@ -190,9 +190,9 @@ cb_status cli_harness_fill_input(cli_harness *h)
     const bool overlapping = input_overlaps(h);
     const uint64_t all = (h->problem.in.signal ? h->in.view : h->out.view).transforms;
     h->period = overlapping || has_no_twins(&h->problem) ? all : choose_period(h, all);
-    /* Codes are compared bit for bit, so no rounding may lie before them. */
-    cli_job job =
-        cli_job_on(&h->in.view, h->problem.quantization.format ? CLI_FILL_WHOLE : fills[h->trial.values]);
+    cli_job job = cli_job_on(&h->in.view, fills[h->trial.values]);
+    if (h->problem.quantization.format && h->trial.values == CLI_RANDOM)
+        job.task = CLI_FILL_WHOLE; /* so that codes can be compared bit for bit */
     job.period = overlapping ? 0 : cli_harness_period(h, &h->problem.in);
     /* Input and output lie equally far from one, which keeps both within the range of f16. */
     const double growth = cli_growth(&h->problem);
@@ -206,18 +206,17 @@ cb_status cli_harness_fill_input(cli_harness *h)
     return h->problem.signs ? fill_signs(h, job.moduli) : CB_OK;
 }
 
-/* Room for the scales in either layout, and a tensor scale of one. */
 static cb_status place_scales(cli_harness *h)
 {
     const cb_quantization *q = &h->problem.quantization;
     cli_memory *scales = &h->operands[CB_SCALES_OPERAND], *tensor = &h->operands[CB_TENSOR_SCALE_OPERAND];
-    CB_TRY(cli_reserve(h->device, scales,
-                       cb_round_up(h->out.view.transforms, 128) * cb_round_up(h->problem.n[0] / q->group, 4) *
-                           q->scale_bytes));
+    const size_t bytes = cb_round_up(cli_scale_bytes(&h->problem, h->out.view.transforms), 8) + GUARD_BYTES;
+    CB_TRY(cli_reserve(h->device, scales, bytes));
+    h->scales = cli_flat_view(&(cli_view){.bytes = 8}, scales->data, bytes);
     CB_TRY(cli_reserve(h->device, tensor, sizeof(float)));
     h->addresses[CB_SCALES_OPERAND] = scales->data;
     h->addresses[CB_TENSOR_SCALE_OPERAND] = q->tensor_scale ? tensor->data : NULL;
-    return cb_upload(h->device, tensor->data, &(float){1}, sizeof(float), NULL);
+    return cb_upload(h->device, tensor->data, &(float){CLI_TENSOR_SCALE}, sizeof(float), NULL);
 }
 
 cb_status cli_harness_load(cli_harness *h, const cb_problem *problem, const cli_trial *trial)
@@ -233,7 +232,7 @@ cb_status cli_harness_load(cli_harness *h, const cb_problem *problem, const cli_
     if (h->brings_matrices)
         invent_matrices(&h->problem);
     h->in.view = cli_view_of(problem, &problem->in, trial->batch);
-    h->out.view = cli_view_of(problem, &problem->out, trial->batch);
+    h->out.view = cli_output_view(problem, trial->batch);
     h->filter.view = cli_filter_view(problem, trial->batch);
     CB_TRY(place(h, &h->in, cli_harness_moved_bytes(h)));
     CB_TRY(place(h, &h->out, cli_harness_moved_bytes(h)));

@@ -12,6 +12,8 @@
 
 static cb_status reset_output(cli_harness *h)
 {
+    if (h->problem.quantization.format)
+        CB_TRY(cli_inspect(&h->inspector, cli_job_on(&h->scales, CLI_POISON), NULL));
     if (h->problem.in_place)
         return cb_copy(h->device, h->out.all.data, h->in.all.data, h->in.all.length * h->in.all.bytes, NULL);
     return cli_inspect(&h->inspector, cli_job_on(&h->out.all, CLI_POISON), NULL);
@@ -82,7 +84,7 @@ static double bound_of(const cli_harness *h, const cb_plan *plan)
 
 cb_status cli_harness_verify(cli_harness *h, const cb_plan *plan, cli_verdict *verdict)
 {
-    if (cb_problem_is_opaque(&h->problem)) {
+    if (cb_problem_has_steps(&h->problem)) {
         *verdict = (cli_verdict){.passed = true, .error = 1, .bound = bound_of(h, plan)};
         CB_TRY(reset_output(h));
         return cli_harness_run(h, plan);
@@ -92,14 +94,17 @@ cb_status cli_harness_verify(cli_harness *h, const cb_plan *plan, cli_verdict *v
         filter = cli_operand_view(&h->problem, CB_FILTER_OPERAND, h->trial.batch);
         filter.data = h->filter.view.data;
     }
+    const cli_view unquantized = cli_view_of(&h->problem, &h->problem.out, h->trial.batch);
     const cli_question question = {.problem = &h->problem,
                                    .in = &h->in.view,
-                                   .out = &h->out.view,
+                                   .out = h->problem.quantization.format ? &unquantized : &h->out.view,
                                    .transforms = h->period * cb_frame_count(&h->problem),
                                    .whole = CLI_WHOLE_POINTS,
                                    .constant = h->trial.values == CLI_EXTREME,
                                    .bound = bound_of(h, plan),
-                                   .filter = &filter};
+                                   .filter = &filter,
+                                   .codes = &h->out.view,
+                                   .scales = &h->scales};
     cli_verdict watched = {.passed = true};
     cli_word first, second;
     CB_TRY(run_watched(h, plan, &watched, &first));
@@ -130,6 +135,8 @@ static cb_status keep_if_right(cli_harness *h, const cb_plan *plan, cli_verdict 
 
 cb_status cli_harness_compare(cli_harness *h, const cb_plan *plan, cli_verdict *verdict)
 {
+    if (h->problem.quantization.format) /* codes have no distance */
+        return cli_harness_verify(h, plan, verdict);
     if (!h->has_kept || cb_side_has_step(&h->problem, &h->problem.out)) /* which may write any type */
         return keep_if_right(h, plan, verdict);
     *verdict = (cli_verdict){.passed = true};

@@ -16,6 +16,7 @@ struct cli_harness {
     cli_inspector inspector;
     cli_guarded in, out; /* a transform in place runs on a copy of `in` in `out` */
     cli_guarded filter;
+    cli_view scales; /* of quantize=, with a guard after them */
     cli_memory workspace, signs, moduli, kept, operands[CB_OPERANDS];
     const void *addresses[CB_OPERANDS]; /* of the vectors and the numbered operands */
 

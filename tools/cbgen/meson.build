@@ -3,6 +3,7 @@ cli_sources = files(
   'bench.c',
   'cache.c',
   'check/chirp.c',
+  'check/codes.c',
   'check/cosine.c',
   'check/entries.c',
   'check/factors.c',

@@ -71,8 +71,6 @@ cb_status cli_refuse_steps(const cb_problem *problem)
     if (cb_problem_has_steps(problem))
         return cb_refuse("run and verify take no load=, middle=, store= or reduce=, since they cannot know "
                          "what your steps compute");
-    if (problem->quantization.format)
-        return cb_refuse("run and verify take no quantize=, which has two results: use C or Python");
     return CB_OK;
 }
 

@@ -106,8 +106,6 @@ cb_status cli_runner_read_steps(cli_runner *runner, const cli_call *call, size_t
     for (cli_case *c = runner->suite.at; c < runner->suite.at + runner->suite.count; c++) {
         cb_descriptor request;
         CB_TRY(cb_descriptor_parse(&request, c->text.data, c->text.size, NULL));
-        if (!first && request.problem.quantization.format)
-            return cli_refuse_steps(&request.problem);
         if (!cb_problem_has_steps(&request.problem))
             continue;
         if (!runner->session.pack_path || !first)

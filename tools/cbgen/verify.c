@@ -35,7 +35,7 @@ static cb_status verify_at(const cli_turn *turn, uint64_t batch, bool *passed)
     CB_TRY(cli_harness_verify(turn->harness, turn->plan, &verdict));
     cli_progress_clear();
     printf("%-5s ", verdict.passed ? "ok" : "WRONG");
-    if (cb_type_is_float(problem->in.type))
+    if (verdict.bound > 0)
         printf(verdict.error < 1000 ? "%7.2f" : "%7.1e", verdict.error);
     else
         printf("%7s", verdict.passed ? "exact" : "-");

@@ -57,6 +57,27 @@ cli_view cli_view_of(const cb_problem *problem, const cb_side *side, uint64_t ba
     return view;
 }
 
+cli_view cli_output_view(const cb_problem *problem, uint64_t batch)
+{
+    cli_view view = cli_view_of(problem, &problem->out, batch);
+    if (!problem->quantization.format)
+        return view;
+    view.format = CB_U32;
+    view.bytes = cb_code_word_bytes(problem);
+    view.n[0] = view.length = problem->n[0] * problem->quantization.code_bits / 8 / view.bytes;
+    for (unsigned i = 0; i < CB_MAX_RANK; i++)
+        view.dist[i] = view.dist[i] / (long long)problem->n[0] * (long long)view.length;
+    return view;
+}
+
+size_t cli_scale_bytes(const cb_problem *problem, uint64_t rows)
+{
+    const cb_quantization *q = &problem->quantization;
+    const uint64_t groups = problem->n[0] / q->group;
+    return q->tiled ? cb_round_up(rows, CLI_TILE_ROWS) * cb_round_up(groups, 4)
+                    : rows * groups * q->scale_bytes;
+}
+
 cli_view cli_operand_view(const cb_problem *problem, cb_operand operand, uint64_t batch)
 {
     const cb_operand_use use = cb_operand_of(problem, operand);

@@ -5,6 +5,8 @@
 #include "check/inspect.h"
 #include "problem/problem.h"
 
+enum { CLI_TILE_ROWS = 128 }; /* of tiled scales */
+
 typedef struct cli_memory {
     char *data;
     size_t capacity;
@@ -16,6 +18,11 @@ void cli_release(cb_device *device, cli_memory *memory);
 
 /* One side of a problem, with no `data` yet. `side` points into `problem`. */
 cli_view cli_view_of(const cb_problem *problem, const cb_side *side, uint64_t batch);
+/* What a plan writes to `out`: that side, or the codes of quantize=, in the widest words that their rows are
+ * aligned to. */
+cli_view cli_output_view(const cb_problem *problem, uint64_t batch);
+/* Of the scales that quantize= writes for so many rows. */
+size_t cli_scale_bytes(const cb_problem *problem, uint64_t rows);
 /* The spectra that a convolution of so large a batch reads, one after another. */
 cli_view cli_filter_view(const cb_problem *problem, uint64_t batch);
 /* The commands make dense signs, and filters that are whole spectra. They refuse other strides and distances.

@@ -188,6 +188,39 @@ def test_run_fuses_vectors_and_power() -> None:
     refuses("the file is complex", *words, "--ivector", saved(noise(64), "w.npy"))
 
 
+def test_run_writes_codes_and_scales() -> None:
+    x = np.zeros((2, 3, 64), "f4")
+    x[..., 0] = 1.5 * 2.0 ** np.arange(6).reshape(2, 3)  # rotated, each row is 6 times a power of two
+    codes = run("wht scale=2 quantize=mxfp4", x, "--scales", "scales.npy")
+    scales = np.load("scales.npy")
+    assert (codes.dtype, scales.dtype) == (np.uint8, np.uint8)
+    assert np.array_equal(codes, np.full((2, 3, 32), 0x77))
+    assert np.array_equal(scales, np.arange(126, 132).repeat(2).reshape(2, 3, 2))
+
+    problem = "wht quantize=nvfp4,tensor-scale,tiled"
+    run(problem, x, "--scales", "scales.npy", "--tensor-scale", "0.25")
+    tile = np.zeros((32, 16), "u1")
+    tile[:6, :4] = 0x38 + 8 * np.arange(6)[:, None]  # E4M3's 1, 2, 4 and so on
+    assert np.array_equal(np.load("scales.npy"), tile.ravel())
+
+    files = ("in.npy", "out.npy")
+    refuses("add --scales FILE", "run", problem, *files)
+    refuses("add --tensor-scale NUMBER", "run", problem, *files, "--scales", "scales.npy")
+    refuses("--scales is for quantize=", "run", "wht", *files, "--scales", "scales.npy")
+
+
+def test_verify_checks_every_format() -> None:
+    problems = (
+        "quantize=nvfp4,tensor-scale,tiled",
+        "quantize=mxfp8,rounding:even,through:bf16 signs=yes",
+        "quantize=fp8,rounding:rceil,group:16",
+        "quantize=int8 scale=0.3",
+        "quantize=int4,clip:0.9",
+    )
+    lines = cbgen("verify", "--align", "element", *(f"wht n=64 {problem}" for problem in problems)).stdout
+    assert (lines.count("\nok "), lines.count(" exact ")) == (5, 4)
+
+
 def test_only_some_commands_take_the_callers_steps() -> None:
     problem = "fft n=160 load=mine"
     refuses("cannot know", "verify", problem)

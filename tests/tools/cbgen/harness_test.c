@@ -1,5 +1,6 @@
 /* The harness against a Walsh-Hadamard transform by its definition, with one fault at a time. */
 #include "base/base.h"
+#include "cbgen.h"
 #include "compile/compile.h"
 #include "harness.h"
 #include "run/run.h"
@@ -94,6 +95,42 @@ START_TEST(names_each_fault)
 }
 END_TEST
 
+/* One plan, held against the references of other problems. */
+START_TEST(names_wrong_codes_and_scales)
+{
+    static const char *const others[][2] = {
+        {"scale=2 quantize=mxfp4", NULL},
+        {"scale=2.0000002 quantize=mxfp4", NULL}, /* within the bound */
+        {"scale=2.001 quantize=mxfp4", "stands for"},
+        {"scale=-2 quantize=mxfp4", "stands for"},
+        {"scale=2 quantize=mxfp4,rounding:ceil", "scale 0 of row 0"},
+        {"scale=2 quantize=mxfp4,tiled", "of row 1 is"},
+    };
+    cb_device *device;
+    cli_harness *harness;
+    cb_plan *plan;
+    assert_ok(cb_device_open(&device, "host"));
+    assert_ok(cli_harness_open(&harness, device));
+    const cb_plan_options options = {sizeof options, device, .flags = CB_PLAN_OWN_WORKSPACE};
+    assert_ok(cb_plan_create(&plan, "wht n=64 scale=2 quantize=mxfp4", &options));
+    for (size_t i = 0; i < CB_COUNT(others); i++) {
+        char text[64];
+        cb_problem problem;
+        cli_verdict verdict;
+        snprintf(text, sizeof text, "wht n=64 %s", others[i][0]);
+        assert_ok(cb_problem_parse(&problem, text, strlen(text)));
+        assert_ok(cli_harness_load(harness, &problem, &(cli_trial){.batch = 600}));
+        assert_ok(cli_harness_compare(harness, plan, &verdict));
+        ck_assert_msg(verdict.passed == !others[i][1], "%s: %s", text, verdict.fault);
+        if (others[i][1])
+            assert_contains(verdict.fault, others[i][1]);
+    }
+    cb_plan_destroy(plan);
+    cli_harness_close(harness);
+    cb_device_close(device);
+}
+END_TEST
+
 static uint64_t filling(const char *text, double mib)
 {
     cb_problem problem;
@@ -113,5 +150,6 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, names_each_fault);
+    tcase_add_test(tests, names_wrong_codes_and_scales);
     tcase_add_test(tests, batches_fill_what_the_layout_allows);
 }

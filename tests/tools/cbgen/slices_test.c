@@ -5,13 +5,14 @@
 #include "run/transform.h"
 #include "support.h"
 
-enum { ROWS = 61, SMALL_DEVICE = 3000 };
+enum { ROWS = 301, SMALL_DEVICE = 8000 };
 
 /* Each file has ROWS rows of 8 numbers. */
 static const char *const problems[] = {
     "rfft place=in",
     "wht n=4 idist=-8 ostride=2 odist=9",
     "conv via=ntt modulus=17,97,113 filter=each",
+    "wht n=16 ilen=8 type=f16 quantize=nvfp4,tiled",
 };
 
 static cb_status run_on(uint64_t device_bytes, const char *problem, cb_buffer *output)
@@ -37,6 +38,7 @@ static cb_status run_on(uint64_t device_bytes, const char *problem, cb_buffer *o
     ((cb_limits *)session.device->context)->memory_bytes = device_bytes;
     const cb_status status = cli_transform(&operands, &session);
     cb_buffer_append(output, operands.fitted.output.data.data, operands.fitted.output.data.size);
+    cb_buffer_append(output, operands.fitted.scales.data.data, operands.fitted.scales.data.size);
     cli_operands_free(&operands);
     cli_session_close(&session);
     return status;
@@ -46,7 +48,7 @@ START_TEST(slices_give_the_bits_of_the_whole)
 {
     cb_buffer whole = {0}, sliced = {0};
     assert_ok(run_on(cb_host_limits.memory_bytes, problems[_i], &whole));
-    ck_assert_uint_gt(whole.size, SMALL_DEVICE);
+    ck_assert_uint_gt(whole.size + sizeof(uint16_t[ROWS][8]), SMALL_DEVICE); /* with the least input */
     assert_ok(run_on(SMALL_DEVICE, problems[_i], &sliced));
     ck_assert(whole.size == sliced.size && memcmp(whole.data, sliced.data, whole.size) == 0);
     cb_buffer_free(&whole);
@@ -57,7 +59,7 @@ END_TEST
 START_TEST(columns_must_fit_whole)
 {
     cb_buffer output = {0};
-    assert_fails(run_on(SMALL_DEVICE, "wht n=8 dist=1 batch=61", &output), CB_ERROR_MEMORY,
+    assert_fails(run_on(SMALL_DEVICE, "wht n=8 dist=1 batch=301", &output), CB_ERROR_MEMORY,
                  "the device cannot hold");
     cb_buffer_free(&output);
 }

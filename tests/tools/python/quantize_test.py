@@ -133,10 +133,32 @@ def test_tiled_scales_a_tensor_scale_and_rounding_through_bf16():
 def test_other_arrays_get_bytes(kind):
     x = np.zeros((2, 3, 64), "float32")
     x[..., 0] = 3
-    codes, scales = cbgen.hadamard_quantize(put(kind, x, lambda a: a[:, 1:, :32]), "mxfp4")
-    codes, scales = (get(t.view(torch.uint8) if kind == "torch" else t) for t in (codes, scales))
-    assert np.array_equal(codes, np.full((2, 2, 16), 0x77))  # 3 is 6 times 2^-1
-    assert np.array_equal(scales, np.full((2, 2, 1), 126))
+    x = put(kind, x, lambda a: a[:, 1:, :32])
+    for results in (cbgen.hadamard_quantize(x, "mxfp4"), cbgen.Plan("wht n=32 quantize=mxfp4")(x)):
+        codes, scales = (get(t.view(torch.uint8) if kind == "torch" else t) for t in results)
+        assert np.array_equal(codes, np.full((2, 2, 16), 0x77))  # 3 is 6 times 2^-1
+        assert np.array_equal(scales, np.full((2, 2, 1), 126))
+
+
+def test_a_plan_gives_codes_and_scales():
+    x, tensor_scale = integers(131, 80) * 17, torch.tensor(0.37)
+    codes, scales = nvfp4(blocks(x, 16).bfloat16(), tensor_scale)
+    expected = codes, need("torchao.prototype.mx_formats.utils").to_blocked(scales)
+    plan = cbgen.Plan("wht n=80 type=bf16 block=16 quantize=NVFP4,through:bf16,tiled,tensor-scale")
+    x, tensor_scale = tensor(x), tensor_scale.to(TORCH_DEVICE)
+    codes, scales = plan(x, operands=[None, tensor_scale])
+    assert_same_bytes((codes, scales), expected)
+
+    for result in (codes, scales):
+        result.view(torch.uint8).zero_()
+    assert plan(x, codes, operands=[scales, tensor_scale])[1] is scales
+    assert_same_bytes((codes, scales), expected)
+    with pytest.raises(ValueError, match=r"operand1 must be contiguous, with the shape \(2048,\)"):
+        plan(x, operands=[scales[:-1], tensor_scale])
+    with pytest.raises(TypeError, match="out must be float4_e2m1fn_x2"):
+        plan(x, x, operands=[None, tensor_scale])
+    with pytest.raises(ValueError, match="operand"):
+        plan(x)
 
 
 def test_it_compiles_with_any_batch():

@@ -94,7 +94,7 @@ static long double logical_length(const cb_problem *problem)
     return length;
 }
 
-static long double real_scale(const cb_problem *problem)
+long double cli_real_scale(const cb_problem *problem)
 {
     const long double length = logical_length(problem);
     if (problem->norm == CB_NORM_ORTHO)
@@ -107,7 +107,7 @@ cb_status cli_reference_make(cli_reference *reference, const cb_problem *problem
     const cli_ring *ring = &reference->ring;
     reference->ring = cli_ring_of(problem, limb);
     reference->count = 0;
-    reference->scale = (cli_scalar){.re = real_scale(problem), .residue = {{1}}};
+    reference->scale = (cli_scalar){.re = cli_real_scale(problem), .residue = {{1}}};
     if (ring->exact && divides_by_length(problem)) {
         const int64_t length =
             (int64_t)(cb_problem_length(problem) / problem->blocks >> problem->skipped_stages);
@@ -138,5 +138,5 @@ double cli_growth(const cb_problem *problem)
         stage_matrix(problem, stage, m);
         growth += log2l((m[0] * m[0] + m[1] * m[1] + m[2] * m[2] + m[3] * m[3]) / 2) / 2;
     }
-    return (double)(log2l(fabsl(real_scale(problem))) + growth * (problem->convolves ? 2 : 1));
+    return (double)(log2l(fabsl(cli_real_scale(problem))) + growth * (problem->convolves ? 2 : 1));
 }

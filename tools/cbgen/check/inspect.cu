@@ -8,7 +8,9 @@ __device__ inline Element load(const cli_view &view, const char *data, long long
 {
     const char *at = data + offset * (long long)view.bytes;
     Element element = {};
-    if (view.bytes < 8)
+    if (view.bytes == 1)
+        element.word[0] = *(const unsigned char *)at;
+    else if (view.bytes < 8)
         element.word[0] = view.bytes == 2 ? *(const unsigned short *)at : *(const unsigned *)at;
     for (unsigned i = 0; i < 4; i++)
         if (i < view.bytes / 8)
@@ -19,6 +21,8 @@ __device__ inline Element load(const cli_view &view, const char *data, long long
 __device__ inline void store(const cli_view &view, char *data, long long offset, const Element &element)
 {
     char *at = data + offset * (long long)view.bytes;
+    if (view.bytes == 1)
+        *(unsigned char *)at = (unsigned char)element.word[0];
     if (view.bytes == 2)
         *(unsigned short *)at = (unsigned short)element.word[0];
     if (view.bytes == 4)
@@ -82,7 +86,7 @@ __device__ inline Element make_real(const cli_job &job, cli_word key, double tur
     if (job.task == CLI_FILL_SIGNS)
         return from_parts(job.view, cli_is_negative(key) ? -1 : 1, 0);
     if (job.task == CLI_FILL_WHOLE)
-        return from_parts(job.view, (double)(cli_hash(key) % 15) - 7, 0);
+        return from_parts(job.view, job.amplitude * ((double)(cli_hash(key) % 15) - 7), 0);
     const double unit = job.amplitude / 9223372036854775808.0;
     return from_parts(job.view, unit * (double)(long long)cli_hash(2 * key),
                       turn * unit * (double)(long long)cli_hash(2 * key + 1));

@@ -20,7 +20,7 @@ typedef enum cli_task {
     CLI_FILL_RANDOM,    /* below the amplitude or the modulus */
     CLI_FILL_EXTREME,   /* one, or the largest residue or word */
     CLI_FILL_UNREDUCED, /* every other word is near the largest, or anything */
-    CLI_FILL_WHOLE,     /* small whole numbers, whose sums are exact in any order */
+    CLI_FILL_WHOLE,     /* small multiples of the amplitude, whose sums are exact in any order */
     CLI_FILL_SIGNS,     /* one or minus one, by cli_is_negative */
     CLI_SURVEY,         /* digests the elements, and compares each transform with its twin */
     CLI_DISTANCE,       /* compares with the same places in `other` */

@@ -1,6 +1,7 @@
 #include "oracle.h"
 
 #include "base/base.h"
+#include "codes.h"
 #include "cosine.h"
 #include "fused.h"
 #include "modular.h"
@@ -56,9 +57,17 @@ static double storage_rounding(cb_type type)
     return type == CB_BF16 ? 0x1p-8 : 0;
 }
 
+/* The input of quantize= is small whole numbers, so only what else meets them can round. */
+static bool rotates_exactly(const cb_problem *problem, unsigned passes)
+{
+    return problem->quantization.format && !cb_problem_is_fused(problem) &&
+           (passes == 1 || problem->in.type == CB_F32) &&
+           fabsl(frexpl(cli_real_scale(problem), &(int){0})) == 0.5;
+}
+
 double cli_accuracy_bound(const cb_problem *problem, unsigned passes)
 {
-    if (!cb_type_is_float(problem->in.type))
+    if (!cb_type_is_float(problem->in.type) || rotates_exactly(problem, passes))
         return 0;
     const uint64_t length = cb_problem_length(problem);
     /* Half arithmetic is in f16, except that tensor cores take a bf16 WHT in bf16. */
@@ -81,7 +90,7 @@ double cli_accuracy_bound(const cb_problem *problem, unsigned passes)
     bound += problem->output ? rounding : 0;
     for (cb_operand operand = CB_IVECTOR_OPERAND; operand < CB_OPERANDS; operand++)
         bound += cb_operand_of(problem, operand).place ? rounding : 0;
-    const double last = storage_rounding(problem->out.type);
+    const double last = problem->quantization.format ? 0 : storage_rounding(problem->out.type);
     bound += (passes - 1) * fmax(last, storage_rounding(problem->in.type));
     return (problem->output == CB_OUTPUT_POWER ? 2 * bound : bound) + last; /* a square doubles the error */
 }
@@ -232,7 +241,7 @@ static bool has_projections(const cb_problem *problem)
 {
     return !problem->hermitian && !problem->convolves && !cb_side_is_short(problem, &problem->out) &&
            !cb_problem_is_fused(problem) && !cli_is_rearranged(problem) && problem->op != CB_LDE &&
-           problem->op != CB_CIRCLE && problem->blocks == 1;
+           problem->op != CB_CIRCLE && problem->blocks == 1 && !problem->quantization.format;
 }
 
 static uint64_t stored_of_longest_axis(const cli_view *view)
@@ -320,6 +329,19 @@ static void take_as_stored(const consultation *c, const cli_view *view, cli_fold
     fold->slabs = (cli_slabs){.count = 1, .size = size, .axis = size, .inner = 1, .length = size, .step = 1};
 }
 
+static cb_status check_output(consultation *c, const void *wanted)
+{
+    if (c->question->problem->quantization.format)
+        return cli_check_codes(c->inspector->device, c->question, &c->projection.reference.ring, wanted,
+                               c->verdict);
+    void *got = NULL;
+    const cb_status status = fold_side(c, true, &got);
+    if (status == CB_OK)
+        compare(c, got, wanted);
+    free(got);
+    return status;
+}
+
 static cb_status check_projection(consultation *c, bool from_output)
 {
     const cli_question *question = c->question;
@@ -330,7 +352,7 @@ static cb_status check_projection(consultation *c, bool from_output)
     if (from_output) /* a class of inputs that are all zero would leave nothing to compare with */
         how.residue %= stored_of_longest_axis(question->in);
     CB_TRY(cli_reference_make(&c->projection.reference, question->problem, c->limb));
-    void *wanted = NULL, *got = NULL;
+    void *wanted = NULL;
     cb_status status = cli_project(&c->projection, &how);
     c->size = c->projection.in.slabs.size;
     if (cli_is_rearranged(question->problem)) {
@@ -342,11 +364,8 @@ static cb_status check_projection(consultation *c, bool from_output)
     if (status == CB_OK)
         status = transform(c, &wanted);
     if (status == CB_OK)
-        status = fold_side(c, true, &got);
-    if (status == CB_OK)
-        compare(c, got, wanted);
+        status = check_output(c, wanted);
     free(wanted);
-    free(got);
     cli_projection_release(&c->projection);
     return status;
 }

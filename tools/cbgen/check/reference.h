@@ -47,6 +47,8 @@ typedef struct cli_reference {
 /* A problem on natural order, apart from its signs. A `matrix` problem must have its matrices. An rfft has
  * the factors of its FFT, and a convolution those of its forward transform, with the scale of the whole. */
 cb_status cli_reference_make(cli_reference *reference, const cb_problem *problem, unsigned limb);
+/* `scale` with the norm. */
+long double cli_real_scale(const cb_problem *problem);
 /* log2 of how much a floating-point transform grows random input. */
 double cli_growth(const cb_problem *problem);
 

@@ -165,7 +165,8 @@ static cb_status fit_strided(cli_fitted *fitted)
     if (span > size || size - span >= largest_step(&problem->in))
         return cb_refuse("the strides span %" PRIu64 " elements, but the file's shape %s holds %" PRIu64,
                          span, cli_array_shape(array).text, size);
-    if (cb_same_layout(&problem->in, &problem->out) && span_of(problem, &problem->out, fitted->batch) == span)
+    if (!problem->quantization.format && cb_same_layout(&problem->in, &problem->out) &&
+        span_of(problem, &problem->out, fitted->batch) == span)
         return CB_OK;
     *array = (cli_array){.rank = 1, .shape = {span_of(problem, &problem->out, fitted->batch)}};
     if (cb_problem_access(problem, &problem->out).dense) {
@@ -178,6 +179,20 @@ static cb_status fit_strided(cli_fitted *fitted)
         *array = (cli_array){.rank = 2, .shape = {problem->out.length[0], fitted->batch}};
     }
     return CB_OK;
+}
+
+/* NumPy has no floats of 4 or 8 bits, so their bytes stand for them. */
+static void fit_codes(cli_fitted *fitted)
+{
+    const cb_problem *problem = &fitted->request.problem;
+    const cb_quantization *q = &problem->quantization;
+    cli_array *codes = &fitted->output, *scales = &fitted->scales;
+    const uint64_t rows = cli_array_size(codes) / problem->n[0];
+    *scales = q->tiled ? (cli_array){.rank = 1} : *codes;
+    scales->shape[scales->rank - 1] = q->tiled ? cli_scale_bytes(problem, rows) : problem->n[0] / q->group;
+    scales->dtype = (cli_dtype){q->scale_bytes > 1 ? 'f' : 'u', q->scale_bytes};
+    codes->shape[codes->rank - 1] = problem->n[0] * q->code_bits / 8;
+    codes->dtype = (cli_dtype){q->format == CB_INT8 ? 'i' : 'u', 1};
 }
 
 cb_status cli_fit(cli_fitted *fitted, const char *problem_argument, const cli_array *file, bool signs)
@@ -200,6 +215,8 @@ cb_status cli_fit(cli_fitted *fitted, const char *problem_argument, const cli_ar
         problem->in_place = problem->copies_input = false;
     CB_TRY(fitted->dense ? fit_dense(fitted) : fit_strided(fitted));
     problem->batch[0] = fitted->batch;
+    if (problem->quantization.format)
+        fit_codes(fitted);
     return CB_OK;
 }
 

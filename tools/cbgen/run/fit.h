@@ -9,7 +9,8 @@ typedef struct cli_fitted {
     cb_descriptor request;
     uint64_t batch;   /* zero for an empty file */
     bool dense;       /* the files hold whole transforms, with no gaps or padding */
-    cli_array output; /* only its shape, in elements */
+    cli_array output; /* only its shape, in elements, or in bytes of codes */
+    cli_array scales; /* of quantize=: its shape and dtype */
 } cli_fitted;
 
 /* Takes what the problem leaves out from the file, and refuses what disagrees with it. `signs` implies

@@ -7,11 +7,12 @@
 #include "progress.h"
 #include "transform.h"
 
+#include <float.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
 
-enum { FILTER, SIGNS, MATRICES, IVECTOR, OVECTOR, OPERANDS, DEVICE, PACK };
+enum { FILTER, SIGNS, MATRICES, IVECTOR, OVECTOR, OPERANDS, SCALES, TENSOR_SCALE, DEVICE, PACK };
 enum { PROBLEM, INPUT, OUTPUT };
 
 typedef struct job {
@@ -93,7 +94,15 @@ static cb_status read_numbered(cli_operands *operands, const char *paths)
     return list.data ? cb_refuse("--operands has more files than the problem has numbered operands") : CB_OK;
 }
 
-/* The files that options name. */
+static cb_status read_tensor_scale(cb_buffer *operand, const cli_call *call)
+{
+    double scale = 0;
+    CB_TRY(cli_option_real(call, TENSOR_SCALE, FLT_MIN, FLT_MAX, &scale));
+    cb_buffer_append(operand, &(float){(float)scale}, sizeof(float));
+    return cb_buffer_status(operand);
+}
+
+/* What the options bring. */
 static cb_status read_extras(cli_operands *operands, const cli_call *call)
 {
     const cb_problem *problem = &operands->fitted.request.problem;
@@ -109,17 +118,22 @@ static cb_status read_extras(cli_operands *operands, const cli_call *call)
                      "needs ivector=real or ivector=complex"},
         [OVECTOR] = {problem->out.vector != CB_VECTOR_NONE, "ovector= needs the vector",
                      "needs ovector=real or ovector=complex"},
+        [SCALES] = {problem->quantization.format, "quantize= writes scales beside the codes",
+                    "is for quantize="},
+        [TENSOR_SCALE] = {problem->quantization.tensor_scale, "tensor-scale needs its value",
+                          "needs quantize=nvfp4,tensor-scale"},
     };
     for (unsigned i = 0; i < CB_COUNT(extras); i++) {
-        const char *path = call->option[i], *name = call->command->options[i].name;
-        if (extras[i].wanted && !path)
-            return cb_refuse("%s: add %s FILE", extras[i].missing, name);
-        if (!path)
-            continue;
-        if (!extras[i].wanted)
-            return cb_refuse("%s %s", name, extras[i].unwanted);
-        CB_TRY(read_extra(operands, i, path));
+        const cli_option *option = &call->command->options[i];
+        if (extras[i].wanted && !call->option[i])
+            return cb_refuse("%s: add %s %s", extras[i].missing, option->name, option->value);
+        if (call->option[i] && !extras[i].wanted && i != OPERANDS)
+            return cb_refuse("%s %s", option->name, extras[i].unwanted);
+        if (call->option[i] && i < OPERANDS)
+            CB_TRY(read_extra(operands, i, call->option[i]));
     }
+    if (call->option[TENSOR_SCALE])
+        CB_TRY(read_tensor_scale(&operands->of[CB_TENSOR_SCALE_OPERAND], call));
     return read_numbered(operands, call->option[OPERANDS]);
 }
 
@@ -136,13 +150,15 @@ static cb_status perform(job *j, const cli_call *call)
     CB_TRY(about(source, cli_check_residues(&operands->fitted, &operands->input)));
     CB_TRY(cli_check_spacing(problem));
     CB_TRY(read_extras(operands, call));
-    FILE *destination;
+    FILE *destination, *scales = NULL;
     CB_TRY(cli_output_open(call->operands[OUTPUT], &destination));
+    CB_TRY(cli_option_output(call, SCALES, &scales));
     CB_TRY(cli_session_open(&j->session));
     CB_TRY(cli_transform(operands, &j->session));
     cb_buffer_free(&operands->input);
     cli_progress("writing", 0, 0);
-    CB_TRY(cli_convert_output(problem, j->file.dtype, &operands->fitted.output));
+    CB_TRY(scales ? cli_npy_write(&operands->fitted.scales, scales)
+                  : cli_convert_output(problem, j->file.dtype, &operands->fitted.output));
     return cli_npy_write(&operands->fitted.output, destination);
 }
 
@@ -172,6 +188,8 @@ const cli_command cli_run_command = {
                 {"--ivector", "FILE", "for ivector=: a .npy file with the shape of one input", NULL},
                 {"--ovector", "FILE", "for ovector=: a .npy file with the shape of one output", NULL},
                 {"--operands", "FILE,...", "for operand1= and on: a .npy file for each, in order", NULL},
+                {"--scales", "FILE", "for quantize=: the .npy file to write the scales to", NULL},
+                {"--tensor-scale", "NUMBER", "for quantize=nvfp4,tensor-scale: the tensor's scale", NULL},
                 CLI_DEVICE_OPTION,
                 CLI_PACK_OPTION},
     .run = run,

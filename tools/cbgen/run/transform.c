@@ -27,14 +27,19 @@ typedef struct extent {
     size_t start, bytes, origin;
 } extent;
 
+static cli_view view_of(const cb_problem *problem, const cb_side *side, uint64_t batch)
+{
+    return side == &problem->out ? cli_output_view(problem, batch) : cli_view_of(problem, side, batch);
+}
+
 static extent extent_of(const job *j, const cb_side *side, slice s)
 {
-    const cli_view whole = cli_view_of(j->problem, side, j->operands->fitted.batch);
-    const cli_view part = cli_view_of(j->problem, side, s.count);
+    const cli_view whole = view_of(j->problem, side, j->operands->fitted.batch);
+    const cli_view part = view_of(j->problem, side, s.count);
     size_t origin, before, after;
     cli_view_reach(&whole, &origin, &after);
     cli_view_reach(&part, &before, &after);
-    origin += (size_t)((int64_t)s.first * side->dist[0]) * part.bytes;
+    origin += (size_t)((int64_t)s.first * part.dist[0]) * part.bytes;
     return (extent){origin - before, before + after, before};
 }
 
@@ -79,10 +84,12 @@ static cb_status reserve(job *j, uint64_t count)
     return CB_OK;
 }
 
-/* Halves the slice until it fits. Each must start at the first modulus. */
+/* Halves the slice until it fits. Each must start at the first modulus, or at a tile of scales. */
 static cb_status reserve_slice(job *j, uint64_t *count)
 {
-    const uint64_t unit = j->problem->limbs ? j->problem->limbs : 1;
+    const uint64_t unit = j->problem->quantization.tiled ? CLI_TILE_ROWS
+                          : j->problem->limbs            ? j->problem->limbs
+                                                         : 1;
     *count = j->operands->fitted.batch;
     cb_status status = reserve(j, *count);
     while (status == CB_ERROR_MEMORY && *count > unit) {
@@ -107,10 +114,13 @@ static cb_status transform_filters(job *j, slice filters)
 /* The lowest entry that the whole batch reaches starts the file. */
 static const void *operand_of(const job *j, cb_operand operand, slice s)
 {
-    const cli_view view = cli_operand_view(j->problem, operand, j->operands->fitted.batch);
+    const cb_problem *problem = j->problem;
+    const char *data = j->memory[OPERANDS + operand].data;
+    if (problem->quantization.format && operand == CB_SCALES_OPERAND)
+        return data + cli_scale_bytes(problem, s.first * problem->batch[1] * problem->batch[2]);
+    const cli_view view = cli_operand_view(problem, operand, j->operands->fitted.batch);
     size_t before, after;
     cli_view_reach(&view, &before, &after);
-    const char *data = j->memory[OPERANDS + operand].data;
     return data ? data + before + (int64_t)s.first * view.dist[0] * view.bytes : NULL;
 }
 
@@ -180,11 +190,17 @@ static cb_status transform(job *j, const cli_session *session)
     const cb_problem *problem = j->problem;
     cli_fitted *fitted = &j->operands->fitted;
     cb_buffer *input = &j->operands->input, *output = &fitted->output.data;
-    cb_buffer_extend(output, cli_array_size(&fitted->output) * cb_side_bytes(problem, &problem->out));
+    cb_buffer *scales = &fitted->scales.data;
+    cb_buffer_extend(output, cli_array_size(&fitted->output) *
+                                 (problem->quantization.format ? 1 : cb_side_bytes(problem, &problem->out)));
+    cb_buffer_extend(scales, cli_array_size(&fitted->scales) * fitted->scales.dtype.bytes);
     CB_TRY(cb_buffer_status(output));
+    CB_TRY(cb_buffer_status(scales));
     if (!fitted->batch)
         return CB_OK;
     CB_TRY(prepare(j, session));
+    cli_memory *written = &j->memory[OPERANDS + CB_SCALES_OPERAND];
+    CB_TRY(cli_reserve(j->device, written, scales->size));
     CB_TRY(set_padding(j, &problem->in, input, true));
     CB_TRY(set_padding(j, &problem->out, output, true));
     if (problem->in_place && output->size > input->size)
@@ -197,6 +213,8 @@ static cb_status transform(job *j, const cli_session *session)
         CB_TRY(
             transform_slice(j, (slice){first, most < fitted->batch - first ? most : fitted->batch - first}));
     }
+    if (scales->size)
+        CB_TRY(cb_download(j->device, scales->data, written->data, scales->size, NULL));
     if (problem->in_place)
         memcpy(output->data, input->data, output->size);
     return set_padding(j, &problem->out, output, false);
@@ -216,6 +234,7 @@ cb_status cli_transform(cli_operands *operands, const cli_session *session)
 void cli_operands_free(cli_operands *operands)
 {
     cb_buffer_free(&operands->fitted.output.data);
+    cb_buffer_free(&operands->fitted.scales.data);
     cb_buffer_free(&operands->input);
     cb_buffer_free(&operands->matrices);
     for (cb_operand operand = 0; operand < CB_OPERANDS; operand++)

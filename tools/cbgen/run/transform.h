@@ -12,8 +12,8 @@ typedef struct cli_operands {
     cli_filter filter;
 } cli_operands;
 
-/* Fills operands->fitted.output.data, and may change the input. A batch that the device cannot hold runs in
- * slices. */
+/* Fills the data of operands->fitted.output and .scales, and may change the input. A batch that the device
+ * cannot hold runs in slices. */
 cb_status cli_transform(cli_operands *operands, const cli_session *session);
 void cli_operands_free(cli_operands *operands);
 

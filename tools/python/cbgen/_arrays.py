@@ -18,6 +18,7 @@ PER_THREAD_STREAM = 2
 class Kind(ABC):
     name: str
     on_host = False
+    holds_tensors = False
 
     @abstractmethod
     def describe(self, x: Array) -> Hashable:

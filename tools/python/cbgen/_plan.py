@@ -15,8 +15,9 @@ from cbgen._arrays import Kind
 from cbgen._devices import Device, default_gpu, device_of, make_plan, parse_gpu
 from cbgen._dispatch import check_device, classify, companion, destination, is_tensor
 from cbgen._lib import core
+from cbgen._quantize import SCALES, TENSOR_SCALE, check_tensor_scale, results
 from cbgen._sides import Side
-from cbgen._steps import Array, Fit, Launch, Layout, Shape, dense_strides
+from cbgen._steps import Array, Fit, Launch, Layout, Shape, allocation, dense_strides
 
 EXTRAS = ("filter", "signs", "ivector", "ovector", *(f"operand{i}" for i in range(1, 9)))
 MOST_FILE_BYTES = 16 << 20
@@ -27,6 +28,7 @@ MOST_CALLS = 64
 class Call:
     launch: Launch
     copies: tuple[Fit | None, ...] | None  # of the input and the extras, if any is not dense
+    new_scales: Launch | None  # of quantize=
 
 
 def _run_at(run: Callable[..., None], offsets: Shape, *arguments: Array) -> None:
@@ -53,8 +55,6 @@ class Plan:
             with Path(file).open("rb") as stream:
                 problem = stream.read(MOST_FILE_BYTES + 1).decode(errors="replace")
         self._problem = core.describe(problem, file)
-        if self._problem["quantizes"]:
-            raise ValueError("a Plan has one result, and quantize= gives two: use hadamard_quantize")
         self._text, self._source = problem, source
         self._batch: Shape = self._problem["batch"]
         self._input, self._output = Side(*self._problem["input"]), Side(*self._problem["output"])
@@ -96,6 +96,7 @@ class Plan:
         With the default layout, the last axes of `x` are the problem's and the others are the batch.
         Any other layout addresses the elements of `x` and `out` in row-major order. There is no gradient.
         `limbs` is the range of the moduli that the transforms take in turn, or the length of a prefix.
+        With quantize= the result is the codes and the scales, and `operands` is [scales, tensor scale].
         """
         others: tuple[Array, ...] = (out,)
         if not isinstance(operands, tuple | list) or len(operands) > 8:
@@ -147,6 +148,12 @@ class Plan:
             )
         if launch.in_place and kind.address(x) != kind.address(target):
             raise ValueError("the problem says place=in, so out must be the input, or a view of all of it")
+        if call.new_scales:
+            extras += [None] * (SCALES + 1 - len(extras))
+            given_scales = extras[SCALES] is not None
+            extras[SCALES] = (
+                destination(kind, extras[SCALES]) if given_scales else kind.launch(call.new_scales, x)
+            )
         if matrices is not None or step_arguments is not None:
             last = (
                 self._matrix_bytes(matrices),
@@ -157,7 +164,8 @@ class Plan:
                 [*extras, *[None] * (len(EXTRAS) - len(extras))],
             )
         result = kind.launch(launch, x, target, extras)
-        return result if out is None else out
+        result = result if out is None else out
+        return (result, extras[SCALES]) if call.new_scales else result
 
     def _handle(self, device: Device, signed: bool = False) -> "core.Plan":
         """Signed integers stand for their values, which a kernel for unsigned ones would misread."""
@@ -221,6 +229,36 @@ class Plan:
         shape += (side.dtypes()[dtype],) if side.dtypes()[dtype] > 1 else ()
         return Layout(shape, dense_strides(shape), dtype, x.device)
 
+    def _output_offset(self, out: Layout, batch: Shape, exact: bool) -> int:
+        side = self._output
+        if not self._holds_residues(out.dtype) and not side.stepped:
+            raise TypeError(
+                f"out is {out.dtype}, which cannot hold residues of this modulus: view it as u{out.dtype}"
+            )
+        offset, wanted = side.offset(out, batch, "out"), prod(batch + side.lengths)
+        if not out.is_dense():
+            raise ValueError("out must be contiguous: give its layout in the problem")
+        if exact and side.is_dense(batch) and not side.stepped and side.elements(out, "out") != wanted:
+            raise ValueError(f"out has shape {out.shape}, but the result has {wanted} elements")
+        return offset
+
+    def _codes_and_scales(
+        self, kind: Kind, x: Layout, leading: Shape, out: Layout | None, extras: Sequence[Layout | None]
+    ) -> tuple[Layout, Launch]:
+        """The layout of the one, and the step that allocates the other."""
+        codes, scales = results(
+            leading + self._output.lengths, self._problem["quantization"], kind.holds_tensors
+        )
+        given = {"out": out, "operand1": extras[SCALES] if len(extras) > SCALES else None}
+        for (name, array), (shape, dtype) in zip(given.items(), (codes, scales), strict=True):
+            if array and array.dtype != dtype:
+                raise TypeError(f"{name} must be {dtype}, not {array.dtype}")
+            if array and (array.shape != shape or not array.is_dense()):
+                raise ValueError(f"{name} must be contiguous, with the shape {shape}")
+        return out or Layout(codes[0], dense_strides(codes[0]), codes[1], x.device), allocation(
+            *scales, kind.native, x.device
+        )
+
     def _holds_residues(self, dtype: str) -> bool:
         return dtype != f"int{self._problem['modulus_bits']}"
 
@@ -252,23 +290,20 @@ class Plan:
         limbs = len(key[4]) if key[4] else self._problem["limbs"]
         leading = self._leading_shape(x, key[3], limbs)
         batch = (prod(leading) // prod(self._batch[1:]), *self._batch[1:])
-        out = self._new_output(x, leading, batch) if key[2] is None else kind.layout(key[2])
+        out, scales, out_offset = None if key[2] is None else kind.layout(key[2]), None, 0
+        if self._problem["quantization"]:
+            out, scales = self._codes_and_scales(kind, x, leading, out, extras)
+            if len(extras) > TENSOR_SCALE and extras[TENSOR_SCALE]:
+                check_tensor_scale(kind, key[1], key[5 + TENSOR_SCALE])
+        else:
+            out = out or self._new_output(x, leading, batch)
+            out_offset = self._output_offset(out, batch, exact=key[3] is None)
         check_device(x, out, "out")
-        if not self._holds_residues(out.dtype) and not self._output.stepped:
-            raise TypeError(
-                f"out is {out.dtype}, which cannot hold residues of this modulus: view it as u{out.dtype}"
-            )
-        offsets = [self._input.offset(x, batch, "x"), self._output.offset(out, batch, "out"), 0, 0]
+        offsets = [self._input.offset(x, batch, "x"), out_offset, 0, 0]
         if self._problem["copies_input"] and offsets[0] != offsets[1]:
             raise ValueError(
                 "the problem says place=in, but its two layouts start at different places in the array"
             )
-        if not out.is_dense():
-            raise ValueError("out must be contiguous: give its layout in the problem")
-        wanted = prod(batch + self._output.lengths)
-        exact = key[3] is None and self._output.is_dense(batch) and not self._output.stepped
-        if exact and self._output.elements(out, "out") != wanted:
-            raise ValueError(f"out has shape {out.shape}, but the result has {wanted} elements")
         if self._problem["in_place"] and not (x.is_dense() and len(x.span()) == len(out.span())):
             raise ValueError("the problem says place=in, so out must be the input, or a view of all of it")
         for name, side, extra in zip(EXTRAS, self._operands, extras, strict=False):
@@ -286,12 +321,13 @@ class Plan:
         alike, in_place = (x.shape, x.dtype) == (out.shape, out.dtype), self._problem["in_place"]
         given = enumerate(zip(self._operands, extras, strict=False))
         writes = tuple(i for i, (side, extra) in given if extra and side and side.stepped)
+        writes += (SCALES,) if scales else ()
         workspace = partial(core.workspace, handle)
         launch = Launch(run, out.shape, dtype, workspace, device, None, alike, in_place, writes)
         copies = tuple(Fit(a.shape, a.dtype) if a and not a.is_dense() else None for a in (x, *extras))
         if len(self._calls) >= MOST_CALLS:
             self._calls.clear()
-        call = self._calls[key] = Call(launch, copies if any(copies) else None)
+        call = self._calls[key] = Call(launch, copies if any(copies) else None, scales)
         return call
 
 

@@ -8,10 +8,21 @@ from typing import NamedTuple
 from cbgen._arrays import Kind
 from cbgen._dispatch import Steps, check_device, companion, execute
 from cbgen._lib import core
-from cbgen._steps import TYPES, Array, Cache, Fit, Launch, Shape, Transform, checked_axis, make_steps
+from cbgen._steps import (
+    TYPES,
+    Array,
+    Cache,
+    Fit,
+    Launch,
+    Shape,
+    Transform,
+    allocation,
+    checked_axis,
+    make_steps,
+)
 
 TILE_ROWS, TILE_GROUPS = 128, 4
-SCALES = 4  # their place among the extras of a launch
+SCALES, TENSOR_SCALE = 4, 5  # their places among the extras of a launch
 
 
 class Format(NamedTuple):
@@ -60,17 +71,13 @@ def fitted_signs(kind: Kind, x: Array, signs: Array, axis: int) -> Array:
     return execute(kind, Cache.find(_signs_steps, kind, kind.describe(x), kind.describe(signs), axis), signs)
 
 
-def _check_tensor_scale(kind: Kind, described: Hashable, given: Hashable) -> None:
+def check_tensor_scale(kind: Kind, described: Hashable, given: Hashable) -> None:
     scale = kind.layout(given)
     check_device(kind.layout(described), scale, "tensor_scale")
     if scale.dtype != "float32":
         raise TypeError(f"tensor_scale must be float32, not {scale.dtype}")
     if prod(scale.shape) != 1 or scale.strides is None:
         raise ValueError(f"tensor_scale is one number in memory, but has shape {scale.shape}")
-
-
-def _skip(*_: int) -> None:
-    """The launch that only allocates."""
 
 
 def _prepare(
@@ -83,23 +90,23 @@ def _prepare(
         raise TypeError(f"hadamard_quantize takes float16, bfloat16 or float32, not {x.dtype}")
     text = f"{words} n={x.shape[axis]} type={TYPES[x.dtype][0]} scale={scale!r}" + " signs=yes" * signed
     core.describe(text)
-    codes, scales = results(x.shape, words, kind.name.endswith("tensor"))
+    codes, scales = results(x.shape, words, kind.holds_tensors)
     *steps, last = make_steps(x, [Transform(text, (axis,), x.shape, x.dtype)], kind.native)[0]
     assert isinstance(last, Launch)
     kernel = replace(last, shape=codes[0], dtype=kind.native(codes[1]), alike=False, writes=(SCALES,))
-    return steps, Launch(_skip, scales[0], kind.native(scales[1]), int, x.device), kernel
+    return steps, allocation(*scales, kind.native, x.device), kernel
 
 
 def run(
     kind: Kind, x: Array, signs: Array, tensor_scale: Array, words: str, scale: float
 ) -> tuple[Array, Array]:
     described = kind.describe(x)
-    steps, allocation, kernel = Cache.find(_prepare, kind, described, words, scale, signs is not None)
+    steps, new_scales, kernel = Cache.find(_prepare, kind, described, words, scale, signs is not None)
     if signs is not None:
         signs = fitted_signs(kind, x, signs, -1)
     if tensor_scale is not None:
         tensor_scale = companion(kind, tensor_scale, "tensor_scale")
-        Cache.find(_check_tensor_scale, kind, described, kind.describe(tensor_scale))
+        Cache.find(check_tensor_scale, kind, described, kind.describe(tensor_scale))
     x = execute(kind, steps, x)
-    scales = kind.launch(allocation, x)
+    scales = kind.launch(new_scales, x)
     return kind.launch(kernel, x, None, (None, signs, None, None, scales, tensor_scale)), scales

@@ -254,8 +254,9 @@ def _repeat(
         )
 
 
-def _skip(*_: int) -> None:
-    """The launch for an empty batch."""
+def allocation(shape: Shape, dtype: str, native: Callable[[str], object], device: Device) -> Launch:
+    """A step that only makes its result."""
+    return Launch(lambda *_: None, shape, native(dtype), int, device)
 
 
 def _list_plans(device: Device) -> list[ListPlan]:
@@ -325,7 +326,7 @@ def make_steps(
             steps.append(item)
         elif 0 in item.shape:
             core.describe(item.words)
-            steps.append(Launch(_skip, item.shape, native(item.dtype), int, source.device))
+            steps.append(allocation(item.shape, item.dtype, native, source.device))
         else:
             walk = _walk(item, source, item.strides())
             if walk is None or (

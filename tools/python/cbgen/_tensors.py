@@ -38,6 +38,7 @@ def _strides(x: Array) -> Shape | None:
 
 class Tensors(Kind):
     name = "CUDA tensor"
+    holds_tensors = True
 
     def describe(self, x: Array) -> Hashable:
         gpu = x.get_device()

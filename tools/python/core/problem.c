@@ -3,6 +3,7 @@
 
 #include "base/base.h"
 #include "mapping/mapping.h"
+#include "problem/keys.h"
 
 static PyObject *tuple_of(const int64_t *first, const int64_t *numbers, unsigned count)
 {
@@ -63,6 +64,14 @@ static PyObject *limb_distances(const cb_problem *problem)
     return tuple_of(NULL, distances, CB_OPERANDS);
 }
 
+static PyObject *take_text(cb_buffer *text)
+{
+    PyObject *result =
+        text->failed ? PyErr_NoMemory() : PyUnicode_FromStringAndSize(text->data, (Py_ssize_t)text->size);
+    cb_buffer_free(text);
+    return result;
+}
+
 /* The descriptor with a signed input type, where that would change what a kernel does; else None. */
 static PyObject *for_signed(cb_descriptor descriptor)
 {
@@ -76,9 +85,15 @@ static PyObject *for_signed(cb_descriptor descriptor)
     cb_problem_print(&text, problem);
     cb_print(&text, "\n");
     cb_mapping_print(&text, &descriptor.mapping);
-    PyObject *result = text.failed ? PyErr_NoMemory() : PyUnicode_FromString(text.data);
-    cb_buffer_free(&text);
-    return result;
+    return take_text(&text);
+}
+
+/* The canonical word, or an empty string. */
+static PyObject *quantization(const cb_problem *problem)
+{
+    cb_buffer text = {0};
+    cb_print_quantization(&text, problem);
+    return take_text(&text);
 }
 
 PyObject *core_describe(PyObject *Py_UNUSED(module), PyObject *arguments)
@@ -96,7 +111,7 @@ PyObject *core_describe(PyObject *Py_UNUSED(module), PyObject *arguments)
     cb_remove_frames(&unframed);
     const cb_problem *problem = &unframed;
     PyObject *described = Py_BuildValue(
-        "{sNsNsKsIsIsKsNsNsNsNsNsNsN}", "quantizes", PyBool_FromLong(problem->quantization.format), "batch",
+        "{sNsNsKsIsIsKsNsNsNsNsNsNsN}", "quantization", quantization(problem), "batch",
         tuple_of(NULL, (const int64_t *)problem->batch, problem->batch_rank), "length",
         (count)cb_problem_length(problem), "limbs", problem->limbs, "modulus_bits", cb_modulus_bits(problem),
         "modulus", (count)problem->modulus[0].word[0], "in_place", PyBool_FromLong(problem->in_place),
