@@ -159,6 +159,21 @@ def test_both_ends_of_a_spectrum_drop_the_rest():
     assert has(kernel, "olen=8x4 otail=4,0")
 
 
+def test_merged_axes_still_drop_what_is_not_read():
+    r = Region()
+    spectrum = r.slice(r.rfft(array(2, 32, 32), 1, 2), 2, 0, 4)
+    low = r.constant_pad_nd(r.slice(spectrum, 1, 0, 3), [0, 0, 0, 3])
+    high = r.constant_pad_nd(r.slice(spectrum, 1, -3, None), [0, 0, 3, 0])
+    assert has(r.kernels(r.view(r.add(low, high), [2, 24]))[0], "olen=6x4 otail=3,0")
+
+
+def test_a_product_runs_along_the_axis_that_its_factors_interleave():
+    r = Region()
+    a, b = (r.permute(array(*shape, 40, dtype="complex64"), [2, 0, 1]) for shape in ((3, 4), (4, 5)))
+    product, transform = r.kernels(r._fft_c2c(r.bmm(a, b), [0], 0, True))
+    assert product.count == 4 and "a.at[2] + (e)" in product.source and has(transform, "istride=1 no:load=")
+
+
 def test_an_inner_axis_is_planned_as_columns():
     r = Region()
     (kernel,) = r.kernels(r.rfft(r.mul(array(2, 16, 6), array(6)), 1))

@@ -1,11 +1,15 @@
 """torch.compile with cbgen's backend, on whole functions."""
 
+import math
+from unittest.mock import patch
+
+import numpy as np
 import pytest
 
 import cbgen
 
 from .backend_support import Interpreted, backend, check, torch, values
-from .support import ON_GPU, needs_gpu
+from .support import ON_GPU, TORCH_DEVICE, needs_gpu
 
 fft = torch.fft
 
@@ -56,6 +60,76 @@ def test_the_gradient_of_a_few_modes_drops_the_others_too():
     assert all("len=" in text for text in launched if text != "pointwise") and "fft" not in operators(
         launched
     )
+
+
+def test_a_small_product_for_each_mode_leaves_inductor_only_a_few_views(monkeypatch):
+    def run(x, weight):
+        return fft.irfft(torch.einsum("bix,iox->box", fft.rfft(x)[..., :5], weight), 16)
+
+    def checked(module, *_, **__):
+        left.extend(n.target.__name__.split(".")[0] for n in module.graph.nodes if n.op == "call_function")
+        return Interpreted(module)
+
+    left = []
+    monkeypatch.setattr(backend, "compile_fx_inner", checked)
+    arguments = [values((4, 3, 16)), values((3, 6, 5), torch.cfloat)]
+    check(run, [x.requires_grad_() for x in arguments], inductor=True)
+    assert (
+        sorted(name for name in left if name not in ("getitem", "_conj"))
+        == ["as_strided"] * 3 + ["region"] * 2
+    )
+
+
+@pytest.mark.parametrize(
+    ("shape", "order", "dynamic"),
+    [((129, 2, 3), (2, 1, 0), False), ((3, 2, 4), (0, 1, 2), False), ((4, 2, 3), (2, 1, 0), True)],
+    ids=["long rows", "not interleaved", "dynamic"],
+)
+def test_other_products_stay_with_inductor(shape, order, dynamic):
+    x = values(shape, torch.cfloat).permute(order)
+    assert check(lambda x: torch.bmm(x, x.mT), [x], dynamic=dynamic) == []
+
+
+def test_a_joined_chain_of_views_keeps_the_offset_and_the_conjugation():
+    def run(x):
+        return x.unsqueeze(0).permute(2, 3, 0, 1).flatten(0, 1).squeeze(1).cumsum(0)
+
+    for x in (values((5, 4, 6), torch.cfloat), values((5, 4, 6), torch.cfloat).conj()):
+        check(run, [x[2:]])
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_quotients_and_roots_are_right_over_the_whole_range(dtype):
+    def run(z):
+        x, y = z.real, z.imag
+        return torch.stack([x / y, x.sqrt(), z.abs()])
+
+    limits = torch.finfo(dtype)
+    ends = [
+        0,
+        limits.tiny * limits.eps,
+        limits.tiny / 3,
+        limits.tiny,
+        1,
+        3,
+        limits.max / 3,
+        torch.inf,
+        torch.nan,
+    ]
+    exponents = torch.linspace(math.log2(limits.tiny), math.log2(limits.max) - 1, 101, dtype=dtype)
+    sizes = torch.cat([torch.tensor(ends, dtype=dtype), exponents.exp2()])
+    z = torch.view_as_complex(torch.cartesian_prod(*[torch.cat([sizes, -sizes])] * 2))
+    torch.compiler.reset()
+    with patch.object(backend, "compile_fx_inner", Interpreted):
+        ours = torch.compile(run, backend=backend.compile_graph, fullgraph=True)(z.to(TORCH_DEVICE)).cpu()
+    with np.errstate(all="ignore"):  # PyTorch's own roots are not correctly rounded
+        x, y = z.real.numpy(), z.imag.numpy()
+        expected = torch.from_numpy(np.stack([x / y, np.sqrt(x), np.hypot(x, y)]))
+    least = limits.tiny * limits.eps
+    torch.testing.assert_close(ours, expected, rtol=2 * limits.eps, atol=least, equal_nan=True)
+    assert torch.equal(ours.signbit()[expected == 0], expected.signbit()[expected == 0])
+    ordinary = (z.real.abs().log2().abs() < 90) & (expected[:2].abs().log2().abs() < 90)
+    assert (ours == expected)[:2][ordinary].double().mean() > 0.99  # are correctly rounded
 
 
 def test_the_hadamard_transform_and_its_gradient_fuse():

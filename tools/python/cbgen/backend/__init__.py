@@ -14,6 +14,7 @@ import cbgen.torch  # noqa: F401
 from cbgen._steps import Array
 from cbgen.backend._constants import RemakeConstants
 from cbgen.backend._regions import fuse_graph
+from cbgen.backend._views import join_views
 
 __all__ = ["compile_graph"]
 
@@ -38,6 +39,7 @@ def _decompose(operator: Array, match: Array, *arguments: object, **options: obj
 def _compile_part(module: Array, inputs: Sequence[object], **settings: Array) -> Array:
     """A forward or a backward graph. What no region took is decomposed as Inductor expects."""
     fuse_graph(module.graph, settings.get("is_backward", False))
+    join_views(module.graph, inputs)
     rest = PatternMatcherPass()
     for operator in filter(_is_kept_whole, select_decomp_table()):
         register_graph_pattern(CallFunctionVarArgs(operator), pass_dict=rest)(partial(_decompose, operator))

@@ -26,7 +26,7 @@ FORMATS = {
     "add": "{0} + {1}",
     "subtract": "{0} - {1}",
     "multiply": "{0} * {1}",
-    "divide": "{0} / {1}",
+    "sqrt": "square_root({0})",
     "negative": "-{0}",
     "conjugate": "{{{0}.x, -{0}.y}}",
     "real": "{0}.x",

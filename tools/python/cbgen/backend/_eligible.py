@@ -16,6 +16,8 @@ from cbgen.backend._values import stored
 DTYPES = ("bool", "float16", "bfloat16", "float32", "float64", "complex64", "complex128")
 BEYOND_ATEN = ("prims.convert_element_type", "prims.rev", "cbgen.hadamard", "cbgen.signed_hadamard")
 SHORT_SUM = 4
+# Up to these, a thread for each result of a matrix product takes tens of microseconds.
+LONGEST_ROW, MOST_TERMS = 128, 2**24
 
 
 def tensor_of(node: Node) -> Array:
@@ -62,6 +64,16 @@ def _sum_rule(node: Node, name: str) -> str:
     return name
 
 
+def _check_product(a: Array, b: Array) -> None:
+    """Interleaved matrices, such as one for each mode of a spectrum, cost cuBLAS a copy of each factor."""
+    if not a.is_complex() or not all(isinstance(n, int) for x in (a, b) for n in (*x.shape, *x.stride())):
+        raise UnfusedError("its matrices are real, or vary in size")
+    if not (a.shape[2] <= LONGEST_ROW and 0 < a.numel() * b.shape[2] <= MOST_TERMS):
+        raise UnfusedError("its matrices are large or empty")
+    if not any(x.shape[0] > 1 and x.stride(0) == 1 for x in (a, b)):
+        raise UnfusedError("its matrices are not interleaved")
+
+
 def rule_for(node: Node) -> str:
     """Tries the rule on stand-ins, and raises UnfusedError where there is none or it refuses."""
     name, result = name_of(node), tensor_of(node)
@@ -71,6 +83,8 @@ def rule_for(node: Node) -> str:
         raise UnfusedError(f"its tensors are on {result.device}")
     _stand_in(node, result.device)
     arguments, options = map_arg((node.args, node.kwargs), lambda given: _stand_in(given, result.device))
+    if name == "bmm":
+        _check_product(*map(tensor_of, node.args))
     name = _sum_rule(node, name) if name in ("sum", "mean") else name
     evaluate(Work(), name, dtype_name(result.dtype), list(arguments), dict(options))
     return name

@@ -7,8 +7,10 @@ from typing import NamedTuple
 from cbgen._steps import Shape, dense_strides
 from cbgen.backend._expressions import Buffer, Expression, buffers, reads
 from cbgen.backend._indices import Index, called, name_of, named, replaced, reshaped, variable
-from cbgen.backend._stages import Stage, Transform
+from cbgen.backend._stages import Product, Stage, Transform
 from cbgen.backend._windows import Window
+
+LINE = 16  # complex64 elements in a line of the cache
 
 
 class Plain(NamedTuple):
@@ -74,6 +76,14 @@ def unravelled(name: str, order: Sequence[int], counts: Sequence[int]) -> dict[i
     return dict(zip(order, reshaped((called(name, range(prod(sizes))),), [prod(sizes)], sizes), strict=True))
 
 
+def reading_order(stage: Product) -> list[int]:
+    """The fastest axis is the one along which neighbouring threads share the most lines of both factors."""
+    factors = [paces(x.offset(), stage.source.shape) for x in reads(stage.source.element)]
+    steps = [[factor[axis] for factor in factors] for axis in range(len(stage.result.shape))]
+    costs = [(sum(min(step, LINE) for step in both), sum(both)) for both in steps]
+    return sorted(range(len(costs)), key=costs.__getitem__, reverse=True)
+
+
 def lay_out(stage: Stage) -> None:
     """An array between two launches keeps the order in which its source lies, unless that is small."""
     shape, element = stage.source.shape, stage.source.element
@@ -81,6 +91,8 @@ def lay_out(stage: Stage) -> None:
     is_large = any(8 * prod(buffer.shape) >= prod(shape) for buffer in buffers(element))
     is_clear = all(step or size == 1 for step, size in zip(steps, shape, strict=True))
     order = slowest_first(steps) if is_large and is_clear else list(range(len(shape)))
+    if isinstance(stage, Product):
+        order = reading_order(stage)
     if stage.result.strides is None:
         stage.result.strides = strides_in(order, stage.result.shape)
     for write in stage.writes if isinstance(stage, Transform) else ():

@@ -13,8 +13,8 @@ from cbgen.backend import _values as values
 from cbgen.backend._arithmetic import COSTLY, FORMULAS, UnfusedError, element_of
 from cbgen.backend._expressions import Buffer, cast, parts, precision_of, reads
 from cbgen.backend._indices import replaced
-from cbgen.backend._stages import Stage, Sum, Transform, Work, is_too_large
-from cbgen.backend._values import Value
+from cbgen.backend._stages import Product, Stage, Sum, Transform, Work, is_too_large
+from cbgen.backend._values import Value, stored
 
 MOST_JOINED = 8
 MOST_OVERLAP = 16
@@ -211,6 +211,16 @@ class Operations:
         total = reduce(partial(self._pointwise, "add"), terms)
         return total if keepdim else self.squeeze(total, axes)
 
+    def _factor(self, x: Value) -> Value:
+        """Each element is read many times, so only a view of an input stays where it is."""
+        is_view = all(part.function in ("read", "conjugate") for part in parts(x.element))
+        return x if is_view and all(buffer.strides for buffer in x.element.buffers) else self.work.copy(x)
+
+    def bmm(self, a: Value, b: Value) -> Value:
+        rows, columns = self._factor(a), self.permute(self._factor(b), [0, 2, 1])
+        terms = self._pointwise("mul", self.unsqueeze(rows, 2), self.unsqueeze(columns, 1))
+        return self.work.add(Product(terms, Buffer(terms.shape[:3], self.dtype), (3,)))
+
     def _averaged(self, x: Value, total: Value) -> Value:
         return self._pointwise("div", total, prod(x.shape) // max(prod(total.shape), 1))
 
@@ -287,5 +297,10 @@ def evaluate(work: Work, name: str, dtype: str, arguments: Sequence[Any], option
 
 
 def deliver(work: Work, x: Value, strides: Shape) -> None:
+    for result in (stage.result for stage in work.stages if isinstance(stage, Product)):
+        if result.strides is None and (result.shape, stored(result).element) == (x.shape, x.element):
+            result.strides = strides
+            work.results.append(result)
+            return
     work.results.append(Buffer(x.shape, x.dtype, strides))
     work.add(Stage(x, work.results[-1]))

@@ -7,11 +7,8 @@ from cbgen.backend._cuda import Access, Output, Source
 from cbgen.backend._expressions import Buffer, at, cast, reads, total
 from cbgen.backend._indices import Index, offset_of, variable
 from cbgen.backend._kernels import Kernel, finished, vector_width
-from cbgen.backend._layouts import (
-    slowest_first,
-    unravelled,
-)
-from cbgen.backend._stages import Stage, Sum
+from cbgen.backend._layouts import reading_order, slowest_first, unravelled
+from cbgen.backend._stages import Product, Stage, Sum
 
 # The planner cannot see what a step needs, and would leave the pointwise kernel 32 registers.
 POINTWISE = "descriptor version=1\nwht n=1 load=load store=store\npass Td=2 Ub=512 F=codelet,regs:128"
@@ -42,13 +39,14 @@ def pointwise_kernel(stage: Stage) -> Kernel:
     shape, strides = stage.result.shape, stage.result.strides or ()
     summed = stage.axes if isinstance(stage, Sum) else ()
     shared = [] if summed else _shared_axes(stage)
-    order = [axis for axis in slowest_first(strides) if axis not in shared and shape[axis] > 1]
+    axes = reading_order(stage) if isinstance(stage, Product) else slowest_first(strides)
+    order = [axis for axis in axes if axis not in shared and shape[axis] > 1]
     outputs = []
     for fixed in product(*(range(shape[axis]) for axis in shared)):
         indices = unravelled("e", order, shape) | dict(zip(shared, map(Index, fixed), strict=True))
         position = [indices.get(axis, Index()) for axis in range(len(shape))]
-        terms = unravelled("r", summed, stage.source.shape)
-        element = at(stage.source.element, [terms.get(axis, index) for axis, index in enumerate(position)])
+        indices |= unravelled("r", summed, stage.source.shape)
+        element = at(stage.source.element, [indices.get(i, Index()) for i in range(len(stage.source.shape))])
         if summed:  # in float64, so that the error does not grow with the terms
             element = cast(
                 total(cast(element, "complex128" if element.is_complex else "float64")), element.dtype

@@ -22,7 +22,7 @@ from cbgen.backend._expressions import (
     scaled,
 )
 from cbgen.backend._indices import anywhere, box_of, name_of, named, within
-from cbgen.backend._stages import MOST_BUFFERS, Stage, Sum, Transform, Work, Write
+from cbgen.backend._stages import MOST_BUFFERS, Product, Stage, Sum, Transform, Work, Write
 from cbgen.backend._values import Value, crop, stored
 from cbgen.backend._windows import covering, reached, support
 
@@ -193,7 +193,8 @@ def keep_result(work: Work, stage: Transform) -> None:
 
 
 def has_thread_for_each(stage: Sum) -> bool:
-    return prod(stage.result.shape) >= FEWEST_SUMS and stage.result.shape[-1] > 1
+    shape = stage.result.shape
+    return isinstance(stage, Product) or (prod(shape) >= FEWEST_SUMS and shape[-1] > 1)
 
 
 def store_terms(work: Work, stage: Sum) -> None:

@@ -1,15 +1,15 @@
 """The operator that runs a region. It plans for the shapes that it meets, so all rules see numbers."""
 
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple, TypeAlias
 from weakref import WeakValueDictionary
 
 import torch
 
-from cbgen._devices import Device, default_device, make_plan
+from cbgen._devices import Device, Gpu, default_device, make_plan
 from cbgen._lib import core
 from cbgen._operators import library
 from cbgen._steps import Array, Cache, Shape
@@ -26,7 +26,10 @@ from cbgen.backend._rules import fuse, has_thread_for_each
 from cbgen.backend._stages import MOST_BUFFERS, Stage, Sum, Transform, Work
 from cbgen.backend._values import Value, stored
 
-Arrays: TypeAlias = dict[Buffer, Array]
+Allocation: TypeAlias = tuple[int, Callable[[], Array]]  # a slot, and what makes its array
+Launcher: TypeAlias = Callable[
+    [Sequence[Array], Sequence[int], int], object
+]  # of arrays, addresses and a stream
 
 ALIGNMENT = 256  # of a workspace, which PyTorch's CPU tensors lack
 _STEP_ARGUMENTS = struct.Struct(f"{MOST_BUFFERS + 1}Q")
@@ -75,89 +78,105 @@ class _Plan:
 _plans: WeakValueDictionary[object, _Plan] = WeakValueDictionary()
 
 
-def _launch(plan: _Plan, kernel: Kernel, arrays: Arrays, where: object, stream: int) -> None:
-    sides = [
-        arrays[side.buffer].data_ptr() + side.first * size_of(side.buffer.dtype) if side else 0
+def _launcher(plan: _Plan, kernel: Kernel, slots: Mapping[object, int]) -> Launcher:
+    """All that does not change between calls is worked out here. Slot zero stands for no array."""
+    (source, first_in), (target, first_out) = (
+        (slots[side.buffer], side.first * size_of(side.buffer.dtype)) if side else (0, 0)
         for side in kernel.sides
-    ]
-    workspace = (
-        torch.empty(plan.workspace + ALIGNMENT, dtype=torch.uint8, device=where) if plan.workspace else None
     )
-    addresses = [arrays[buffer].data_ptr() for buffer in kernel.buffers] + [0] * (
-        MOST_BUFFERS - len(kernel.buffers)
-    )
-    arguments = _STEP_ARGUMENTS.pack(*addresses, kernel.count) if kernel.source else b""
-    room = 0 if workspace is None else -(-workspace.data_ptr() // ALIGNMENT) * ALIGNMENT
-    core.run(plan.handle, kernel.batch[0], sides[0], sides[1], stream, room, *_NO_OPERANDS, b"", arguments)
+    pick = itemgetter(*(slots[x] for x in kernel.buffers), *[0] * (MOST_BUFFERS - len(kernel.buffers)))
+    batch, count, room, has_steps = kernel.batch[0], kernel.count, slots.get(plan, 0), bool(kernel.source)
+
+    def launch(_: object, at: Sequence[int], stream: int) -> None:
+        arguments = _STEP_ARGUMENTS.pack(*pick(at), count) if has_steps else b""
+        sides, workspace = (at[source] + first_in, at[target] + first_out), -(-at[room] & -ALIGNMENT)
+        core.run(plan.handle, batch, *sides, stream, workspace, *_NO_OPERANDS, b"", arguments)
+
+    return launch
 
 
-def _add_up(stage: Sum, arrays: Arrays, *_: object) -> None:
-    torch.sum(arrays[stage.inputs()[0]], stage.axes, keepdim=True, out=arrays[stage.result])
-
-
-def _runner(device: Device, stage: Stage) -> Callable[..., None]:
-    kernel = kernel_of(stage)
-    if kernel is None:
-        log("launch: a sum by PyTorch")
-        return partial(_add_up, stage)  # type: ignore[arg-type]
-    what = kernel.text() if isinstance(stage, Transform) else f"pointwise work on {stage.result.shape}"
-    log(f"launch: {what}")
-    key = device, kernel.problem, kernel.batch[1:], kernel.source
-    plan = _plans.get(key) or _plans.setdefault(key, _Plan(device, kernel))
-    return partial(_launch, plan, kernel)
+def _adder(stage: Sum, slots: Mapping[object, int]) -> Launcher:
+    terms, result, axes = slots[stage.inputs()[0]], slots[stage.result], stage.axes
+    return lambda arrays, *_: torch.sum(arrays[terms], axes, keepdim=True, out=arrays[result])
 
 
 class Program:
     """The launches of a region, each with the arrays that it is the first and the last to use."""
 
-    def __init__(self, text: str, device: Device, numbers: Shape, *tensors: Array) -> None:
-        self.inputs, work = plan_work(text, [Described(*x) for x in tensors], numbers)
+    def __init__(self, text: str, gpu: Gpu, context: "core.Context", numbers: Shape, *tensors: Array) -> None:
+        inputs, work = plan_work(text, [Described(*x) for x in tensors], numbers)
         for note in dict.fromkeys(work.notes):
             log(f"not fused: {note}")
-        self.results = work.results
-        self.empty = [buffer for buffer in work.results if 0 in buffer.shape]
-        last = {
-            buffer: stage for stage in work.stages for buffer in stage.inputs() if buffer not in work.results
-        }
-        self.launches = [
-            (
-                [buffer for buffer in stage.outputs() if buffer in last or buffer in work.results],
-                _runner(device, stage),
-                [buffer for buffer, user in last.items() if user is stage],
-            )
-            for stage in work.stages
-        ]
+        self.device, self.where = (
+            Device(gpu, context),
+            torch.device("cpu" if gpu == "host" else f"cuda:{gpu}"),
+        )
+        self.slots: dict[object, int] = {key: i for i, key in enumerate([None, *inputs])}
+        self.launches: list[tuple[list[Allocation], Launcher, list[int]]] = []
+        if empty := [self._allocation(x, x) for x in work.results if 0 in x.shape]:
+            self.launches.append((empty, lambda *_: None, []))
+        last = {x: stage for stage in work.stages for x in stage.inputs() if x not in work.results}
+        for stage in work.stages:
+            made = [self._allocation(x, x) for x in stage.outputs() if x in last or x in work.results]
+            self._add(stage, made, [self.slots[x] for x, user in last.items() if user is stage])
+        self.results = [self.slots[x] for x in work.results]
+        self.unfilled = [0] * (len(self.slots) - len(inputs) - 1)
 
-    def __call__(self, tensors: Sequence[Array], where: object, stream: int) -> list[Array]:
-        def new(buffer: Buffer) -> Array:
-            return torch.empty_strided(
-                buffer.shape, buffer.strides, dtype=getattr(torch, buffer.dtype), device=where
-            )
+    def _allocation(self, key: object, x: Buffer) -> Allocation:
+        new = partial(
+            torch.empty_strided, x.shape, x.strides, dtype=getattr(torch, x.dtype), device=self.where
+        )
+        return self.slots.setdefault(key, len(self.slots)), new
 
-        arrays = dict(zip(self.inputs, tensors, strict=True)) | {buffer: new(buffer) for buffer in self.empty}
-        for made, run, done in self.launches:
-            for buffer in made:
-                arrays[buffer] = new(buffer)
-            run(arrays, where, stream)
-            for buffer in done:
-                del arrays[buffer]
-        return [arrays[buffer] for buffer in self.results]
+    def _add(self, stage: Stage, made: list[Allocation], done: list[int]) -> None:
+        kernel = kernel_of(stage)
+        if kernel is None:
+            log("launch: a sum by PyTorch")
+            self.launches.append((made, _adder(stage, self.slots), done))  # type: ignore[arg-type]
+            return
+        what = kernel.text() if isinstance(stage, Transform) else f"pointwise work on {stage.result.shape}"
+        log(f"launch: {what}")
+        key = self.device, kernel.problem, kernel.batch[1:], kernel.source
+        plan = _plans.get(key) or _plans.setdefault(key, _Plan(self.device, kernel))
+        if plan.workspace:
+            made.append(self._allocation(plan, Buffer((plan.workspace + ALIGNMENT,), "uint8", (1,))))
+            done.append(self.slots[plan])
+        self.launches.append((made, _launcher(plan, kernel, self.slots), done))
+
+    def run(self, tensors: Sequence[Array], addresses: Sequence[int], stream: int) -> list[Array]:
+        arrays: list[Array] = [None, *tensors, *self.unfilled]
+        at = [0, *addresses, *self.unfilled]
+        for made, launch, done in self.launches:
+            for slot, new in made:
+                arrays[slot] = new()
+                at[slot] = arrays[slot].data_ptr()
+            launch(arrays, at, stream)
+            for slot in done:
+                arrays[slot] = None
+        return [arrays[slot] for slot in self.results]
 
 
-def _run(tensors: list[Array], numbers: list[int], text: str) -> list[Array]:
-    where, stream = tensors[0].device, 0
-    if where.type == "cuda":
-        stream = _current_stream(where.index)
-    device = (
-        Device(where.index, core.context(where.index, stream)) if where.type == "cuda" else default_device()
-    )
-    if where.type != "cuda" and device.gpu != "host":
+def _run(gpu: Gpu, context: object, stream: int, tensors: list[Array], numbers: Shape, text: str) -> Array:
+    addresses, described = [], []
+    for x in tensors:
+        addresses.append(address := x.data_ptr())
+        described.append((x.shape, x.stride(), x.dtype, address % 16 == 0, x.is_conj()))
+    return Cache.find(Program, text, gpu, context, numbers, *described).run(tensors, addresses, stream)
+
+
+def _run_on_gpu(tensors: list[Array], numbers: list[int], text: str) -> Array:
+    gpu = tensors[0].get_device()
+    stream = _current_stream(gpu)
+    return _run(gpu, core.context(gpu, stream), stream, tensors, tuple(numbers), text)
+
+
+def _run_on_emulator(tensors: list[Array], numbers: list[int], text: str) -> Array:
+    gpu, context, _ = default_device()
+    if gpu != "host":
         raise RuntimeError(
             "this graph was compiled for CPU tensors with CBGEN_DEVICE=host, which is no longer set"
         )
-    described = [(x.shape, x.stride(), x.dtype, x.data_ptr() % 16 == 0, x.is_conj()) for x in tensors]
-    program: Program = Cache.find(Program, text, device, tuple(numbers), *described)
-    return program(tensors, where, stream)
+    return _run(gpu, context, 0, tensors, tuple(numbers), text)
 
 
 def _fake_step(step: _recipes.Step, arguments: list[Any], options: dict[str, Any]) -> Array:
@@ -178,8 +197,8 @@ def _fake(tensors: list[Array], numbers: list[int], text: str) -> list[Array]:
 library.define(
     "region(Tensor[] tensors, SymInt[] numbers, str recipe) -> Tensor[]", tags=torch.Tag.flexible_layout
 )
-library.impl("region", _run, "CPU")
-library.impl("region", _run, "CUDA")
+library.impl("region", _run_on_emulator, "CPU")
+library.impl("region", _run_on_gpu, "CUDA")
 library.impl("region", torch.library.fallthrough_kernel, "Conjugate")  # the steps conjugate as they read
 torch.library.register_fake("cbgen::region", _fake, lib=library)
 region = torch.ops.cbgen.region.default

@@ -48,6 +48,10 @@ class Sum(Stage):
     axes: Shape
 
 
+class Product(Sum):
+    """Of small matrices. The result lacks the source's last axis, which is the summed one."""
+
+
 @dataclass(eq=False)
 class Transform(Stage):
     """With `middle`, a convolution. A real transform halves the last of its axes."""
@@ -89,8 +93,9 @@ class Work:
         return stored(stage.result)
 
     def store(self, x: Value) -> Value:
-        if x.element.function in ("read", "constant"):
-            return x
+        return x if x.element.function in ("read", "constant") else self.copy(x)
+
+    def copy(self, x: Value) -> Value:
         known = (stage.result for stage in self.stages if type(stage) is Stage and stage.source is x)
         buffer = next(known, None)
         return stored(buffer) if buffer else self.add(Stage(x, Buffer(x.shape, x.dtype)))

@@ -56,6 +56,9 @@ def support(x: Value, axis: int) -> list[range]:
 
 def _narrowed(x: Expression, index: Index, span: range) -> Expression:
     """Knowing that the index lies in the span."""
+    if (atom := (index - index.constant).atom()) and atom.kind == "quotient":  # of axes that were merged
+        start, stop = ((end - index.constant) * atom.number for end in (span.start, span.stop))
+        return _narrowed(x, atom.inner, range(start, stop))
     if not (line := index.line()):
         return x
     first, last = sorted(

@@ -112,7 +112,102 @@ STEP unsigned short to_float16(float x)
 }
 #endif
 
-// ---- Arithmetic ----
+// ---- Quotients and roots ----
+// CUDA's own branch to a routine for rare arguments. No load moves past that branch, so a thread would wait
+// for memory once for each of its elements. These scale such arguments, and refine the hardware's estimates.
+
+#ifdef CB_EMULATOR
+template <class T> STEP T rough(T x)
+{
+    return sizeof x == 4 ? x * T(1 + 0x1p-23) : x * T(1 + 0x1p-19);
+}
+template <class T> STEP T rough_inverse(T x)
+{
+    return rough(1 / x);
+}
+template <class T> STEP T rough_inverse_root(T x)
+{
+    return rough(1 / sqrt(x));
+}
+#else
+STEP float rough_inverse(float x)
+{
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+STEP double rough_inverse(double x)
+{
+    asm("rcp.approx.ftz.f64 %0, %0;" : "+d"(x));
+    return x;
+}
+STEP float rough_inverse_root(float x)
+{
+    asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+STEP double rough_inverse_root(double x)
+{
+    asm("rsqrt.approx.ftz.f64 %0, %0;" : "+d"(x));
+    return x;
+}
+#endif
+
+template <class T> struct Range {
+    static constexpr int REFINEMENTS = sizeof(T) == 4 ? 1 : 3;
+    static constexpr T LIMIT = sizeof(T) == 4 ? 0x1p50 : 0x1p400, SHIFT = sizeof(T) == 4 ? 0x1p100 : 0x1p700;
+
+    // What brings any size to where its square is a normal number, and what takes it back.
+    static STEP T inward(T size)
+    {
+        return size > LIMIT ? 1 / SHIFT : size < 1 / LIMIT ? SHIFT : 1;
+    }
+    static STEP T outward(T size)
+    {
+        return size > LIMIT ? SHIFT : size < 1 / LIMIT ? 1 / SHIFT : 1;
+    }
+};
+
+template <class T> STEP T divide(T a, T b)
+{
+    // The inverse must be a normal number. So must the remainder, where the estimate is not within 2 ulp.
+    constexpr T LIMIT = Range<T>::LIMIT;
+    const T scale = fabs(b) > LIMIT ? 1 / LIMIT : fabs(b) < 1 / LIMIT ? LIMIT : 1;
+    a *= scale, b *= scale;
+    const bool is_small = sizeof a == 8 && fabs(a) < 1 / LIMIT;
+    a *= is_small ? LIMIT : 1;
+    const T inverse = rough_inverse(b), first = a * inverse;
+    T quotient = first;
+    for (int i = 0; i < Range<T>::REFINEMENTS; i++)
+        quotient = fma(fma(-b, quotient, a), inverse, quotient);
+    quotient = fabs(quotient) > 0 ? quotient : first; // which has infinities and the signs of zeros right
+    return quotient * (is_small ? 1 / LIMIT : 1);
+}
+
+// Of a number that is not subnormal.
+template <class T> STEP T normal_root(T x)
+{
+    const T inverse = rough_inverse_root(x);
+    T root = x * inverse;
+    for (int i = 0; i < Range<T>::REFINEMENTS; i++)
+        root = fma(fma(-root, root, x), inverse * T(0.5), root);
+    return root == root || x < 0 ? root : x;
+}
+
+template <class T> STEP T square_root(T x)
+{
+    const bool is_small = fabs(x) < 1 / Range<T>::LIMIT;
+    return normal_root(x * T(is_small ? 0x1p64 : 1)) * T(is_small ? 0x1p-32 : 1);
+}
+
+template <class T> STEP T modulus(Complex<T> a)
+{
+    const T size = fmax(fabs(a.x), fabs(a.y));
+    const T x = a.x * Range<T>::inward(size), y = a.y * Range<T>::inward(size);
+    const T length = normal_root(fma(x, x, y * y)) * Range<T>::outward(size);
+    return isinf(size) ? size : length;
+}
+
+// ---- Complex arithmetic ----
 
 #define OF_COMPLEX template <class T> STEP Complex<T>
 
@@ -156,33 +251,25 @@ OF_COMPLEX operator*(T a, Complex<T> b)
 {
     return b * a;
 }
-OF_COMPLEX operator/(Complex<T> a, T b)
+OF_COMPLEX divide(Complex<T> a, T b)
 {
-    return {a.x / b, a.y / b};
+    return {divide(a.x, b), divide(a.y, b)};
 }
 
 // Smith's method, which squares nothing and so does not overflow early.
-OF_COMPLEX operator/(Complex<T> a, Complex<T> b)
+OF_COMPLEX divide(Complex<T> a, Complex<T> b)
 {
     if (fabs(b.x) < fabs(b.y))
         a = {a.y, -a.x}, b = {b.y, -b.x};
-    const T ratio = b.x == 0 ? 0 : b.y / b.x, scale = 1 / (b.x + b.y * ratio);
-    return {(a.x + a.y * ratio) * scale, (a.y - a.x * ratio) * scale};
+    const T slope = divide(b.y, b.x), ratio = b.x == 0 ? 0 : slope;
+    return divide(Complex<T>{a.x + a.y * ratio, a.y - a.x * ratio}, b.x + b.y * ratio);
 }
 
-OF_COMPLEX operator/(T a, Complex<T> b)
+OF_COMPLEX divide(T a, Complex<T> b)
 {
-    return Complex<T>{a, 0} / b;
+    return divide(Complex<T>{a, 0}, b);
 }
 
-STEP float modulus(Complex<float> a)
-{
-    return hypotf(a.x, a.y);
-}
-STEP double modulus(Complex<double> a)
-{
-    return hypot(a.x, a.y);
-}
 STEP float angle(Complex<float> a)
 {
     return atan2f(a.y, a.x);
@@ -212,7 +299,8 @@ OF_COMPLEX exponential(Complex<T> a)
 }
 OF_COMPLEX direction(Complex<T> a)
 {
-    return a.x == 0 && a.y == 0 ? Complex<T>{} : a / modulus(a);
+    const T length = modulus(a);
+    return divide(a, length == 0 ? 1 : length);
 }
 template <class T> STEP T direction(T a)
 {
