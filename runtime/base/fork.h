@@ -14,4 +14,9 @@ cb_status cb_leave(cb_status status);
 
 #define CB_GUARDED(call) (cb_enter() ? cb_leave(call) : CB_ERROR_NO_DEVICE)
 
+/* That child still runs NVRTC's destructors when it exits, and they take its locks. So a fork waits while a
+ * thread is between these two calls, which do not nest. */
+void cb_hold_forks(void);
+void cb_allow_forks(void);
+
 #endif

@@ -1,6 +1,7 @@
 #include "nvrtc.h"
 
 #include "base/base.h"
+#include "base/fork.h"
 #include "mathdx.h"
 #include "nvrtc_library.h"
 
@@ -68,8 +69,17 @@ static cb_status fetch(void *program, int (*measure)(void *, size_t *), int (*ge
     return failure || get(program, room) ? cb_fail(CB_ERROR_COMPILER, "NVRTC withheld its output") : CB_OK;
 }
 
-cb_status cb_nvrtc_compile(const char *source, cb_target target, const cb_interrupt *interrupt,
-                           cb_buffer *image, cb_buffer *report)
+/* NVRTC calls this between its phases, where it holds no lock that its destructors need. */
+static int pause_compile(void *context, void *reserved)
+{
+    const cb_interrupt *interrupt = context;
+    cb_allow_forks();
+    cb_hold_forks();
+    return interrupt && interrupt->is_due(interrupt->context, reserved);
+}
+
+static cb_status run_compiler(const char *source, cb_target target, const cb_interrupt *interrupt,
+                              cb_buffer *image, cb_buffer *report)
 {
     const cb_nvrtc *library = NULL;
     void *program = NULL;
@@ -80,8 +90,8 @@ cb_status cb_nvrtc_compile(const char *source, cb_target target, const cb_interr
         CB_TRY(cb_mathdx_folders(library->path, folders));
     if (library->nvrtcCreateProgram(&program, source, "kernel.cu", 0, NULL, NULL))
         return cb_fail(CB_ERROR_COMPILER, "NVRTC could not take the source");
-    if (interrupt && library->set_flow_callback)
-        library->set_flow_callback(program, interrupt->is_due, interrupt->context);
+    if (library->set_flow_callback)
+        library->set_flow_callback(program, pause_compile, (void *)interrupt);
     const int failure = compile(library, program, target, imports ? folders : NULL, report != NULL);
     cb_buffer log = {0};
     cb_status status = fetch(program, library->nvrtcGetProgramLogSize, library->nvrtcGetProgramLog, &log);
@@ -97,5 +107,14 @@ cb_status cb_nvrtc_compile(const char *source, cb_target target, const cb_interr
     }
     cb_buffer_free(&log);
     library->nvrtcDestroyProgram(&program);
+    return status;
+}
+
+cb_status cb_nvrtc_compile(const char *source, cb_target target, const cb_interrupt *interrupt,
+                           cb_buffer *image, cb_buffer *report)
+{
+    cb_hold_forks();
+    const cb_status status = run_compiler(source, target, interrupt, image, report);
+    cb_allow_forks();
     return status;
 }

@@ -26,6 +26,8 @@ static void compile_for_ever(cb_job *job, const cb_interrupt *interrupt)
                           &image);
 }
 
+static cb_job endless = {.run = compile_for_ever};
+
 static void assert_child_succeeds(void)
 {
     int status = 0;
@@ -33,15 +35,19 @@ static void assert_child_succeeds(void)
     ck_assert_int_eq(status, 0);
 }
 
-START_TEST(exit_stops_a_compile)
+static void prepare(void)
 {
-    static cb_job job = {.run = compile_for_ever};
     setenv("CBGEN_CACHE_MIB", "0", 1);
     if (cb_compiler_identity(90, &image) != CB_OK)
         test_skip(cb_error_message());
     assert_ok(cb_generate_general(CB_F32, &source));
+}
+
+START_TEST(exit_stops_a_compile)
+{
+    prepare();
     if (!fork()) {
-        cb_job_start(&job);
+        cb_job_start(&endless);
         while (checks < 1U + 3U * (unsigned)_i)
             usleep(1000);
         if (!fork())
@@ -53,7 +59,23 @@ START_TEST(exit_stops_a_compile)
 }
 END_TEST
 
+/* Each child runs NVRTC's destructors. */
+START_TEST(children_exit_from_any_point_of_a_compile)
+{
+    prepare();
+    cb_job_start(&endless);
+    while (!checks)
+        usleep(1000);
+    for (int i = 0; i < 25; i++) {
+        if (!fork())
+            exit(0);
+        assert_child_succeeds();
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, children_exit_from_any_point_of_a_compile);
     tcase_add_loop_test(tests, exit_stops_a_compile, 0, 4);
 }
