@@ -93,4 +93,4 @@ def draw_graph(seed):
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("CBGEN_TEST_POINTS", "2"))))
 def test_a_random_graph_equals_eager(seed):
-    check(*draw_graph(seed), dynamic=seed % 4 == 2, times=8)
+    check(*draw_graph(seed), dynamic=seed % 4 == 2, may_cancel=True)

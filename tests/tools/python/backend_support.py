@@ -47,8 +47,8 @@ def error(x, exact):
     return float((widened(x) - exact).detach().norm())
 
 
-def check(function, arguments, times=2, inductor=ON_GPU, **settings):
-    """The error is at most `times` that of eager PyTorch. Returns the problems that were launched."""
+def check(function, arguments, may_cancel=False, inductor=ON_GPU, **settings):
+    """The error is at most twice that of eager PyTorch. Returns the problems that were launched."""
     launched, plan = [], _runtime.kernel_of
 
     def kernel_of(stage):
@@ -72,8 +72,6 @@ def check(function, arguments, times=2, inductor=ON_GPU, **settings):
     for x, y, z in zip(ours, eager, exact, strict=True):
         assert (x.shape, x.dtype) == (y.shape, y.dtype)
         # A few roundings, where eager PyTorch is exact or is itself the reference.
-        floor = torch.finfo(x.dtype).eps * (
-            scale * 2 if times > 2 else float(z.detach().norm()) * (1 + 2 * (y.dtype == z.dtype))
-        )
-        assert error(x, z) <= times * max(error(y, z), floor)
+        floor = 3 * scale if may_cancel else float(z.detach().norm()) * (1 + 2 * (y.dtype == z.dtype))
+        assert error(x, z) <= 2 * max(error(y, z), torch.finfo(x.dtype).eps * floor)
     return launched

@@ -178,7 +178,7 @@ def test_another_batch_compiles_nothing_and_the_log_tells_what_was_fused(monkeyp
     assert [line.split()[1:3] for line in logs[1].splitlines()] == [["launch:", "conv"]]
 
 
-@pytest.mark.skipif(ON_GPU, reason="the tensors are on the GPU")
+@pytest.mark.skipif(ON_GPU, reason="needs the emulator")
 def test_cpu_tensors_stay_with_inductor_without_the_emulator(monkeypatch):
     monkeypatch.delenv("CBGEN_DEVICE")
     x = values((4, 8)).requires_grad_()
