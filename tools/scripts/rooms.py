@@ -1,8 +1,9 @@
-"""A build step that refuses an include which points upward, and any cycle of includes.
+"""A build step that refuses an include which points upward, and any cycle of includes or imports.
 
 Usage: rooms.py ROOT [STAMP DEPFILE]
 """
 
+import ast
 import re
 import sys
 from graphlib import CycleError, TopologicalSorter
@@ -11,6 +12,7 @@ from pathlib import Path
 BASE = ["include", "runtime/base"]
 RUNTIME = [*BASE, "runtime/problem", "runtime/device", "runtime/compile", "runtime/run"]
 PLANNING = [*RUNTIME, "gen/math", "gen/algorithm", "gen/mapping", "gen/lower"]
+PACKAGE = Path("tools/python/cbgen")
 TEMPLATES = ["core", "rings", "operators", "units", "access", "handoffs", "kernel", "general"]
 
 # The folders and single headers that each room may use, beside its own.
@@ -36,8 +38,23 @@ MAY_USE = {
 }
 
 
+def imports(root: Path, text: str) -> list[Path]:
+    """Those within functions count too. A name that is no module stands for the module that holds it."""
+    names = []
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, (ast.Import, ast.ImportFrom)):
+            names += [f"{getattr(node, 'module', '')}.{alias.name}".strip(".") for alias in node.names]
+    found = []
+    for module in (PACKAGE.parent.joinpath(*name.split(".")) for name in names):
+        paths = [path for m in (module, module.parent) for path in (m.with_suffix(".py"), m / "__init__.py")]
+        found += [path for path in paths if (root / path).exists()][:1]
+    return found
+
+
 def uses(root: Path, file: Path) -> list[Path]:
     text = (root / file).read_text(encoding="utf-8")
+    if file.suffix == ".py":
+        return imports(root, text)
     if file.suffix == ".lua":
         names = re.findall(r'require\("([\w.]+\w)"\)', text)
         return [Path("templates", *name.split(".")).with_suffix(".lua") for name in names]
@@ -54,7 +71,8 @@ def faults(graph: dict[Path, list[Path]]) -> list[str]:
         f"{file} may not use {used}"
         for file, all_used in graph.items()
         for used in all_used
-        if used.parent != file.parent
+        if file.suffix != ".py"
+        and used.parent != file.parent
         and not {str(used), str(used.parent)} & {*MAY_USE.get(str(file.parent), [])}
     ]
     try:
@@ -65,8 +83,10 @@ def faults(graph: dict[Path, list[Path]]) -> list[str]:
 
 
 def main(root: Path, outputs: list[Path]) -> None:
-    paths = [path for top in ("runtime", "gen", "templates") for path in sorted((root / top).rglob("*"))]
-    files = [path.relative_to(root) for path in paths if path.suffix in (".c", ".h", ".lua")]
+    paths = [
+        path for top in ("runtime", "gen", "templates", PACKAGE) for path in sorted((root / top).rglob("*"))
+    ]
+    files = [path.relative_to(root) for path in paths if path.suffix in (".c", ".h", ".lua", ".py")]
     if found := faults({file: uses(root, file) for file in files}):
         sys.exit("\n".join(found))
     if outputs:

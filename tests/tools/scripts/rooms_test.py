@@ -12,6 +12,8 @@ GOOD = {
     "gen/algorithm/chain.h": '#include "base/base.h"',
     "gen/lower/lower.c": '#include "algorithm/chain.h"',
     "templates/core/code.lua": "",
+    "tools/python/cbgen/a.py": "import numpy",
+    "tools/python/cbgen/b.py": "from cbgen.a import f",
     "templates/rings/real.lua": 'require("core.code")',
 }
 
@@ -24,6 +26,7 @@ GOOD = {
         ({"gen/lower/lower.c": '#include "problem/problem.h"'}, "lower.c may not use runtime/problem"),
         ({"templates/core/code.lua": 'require("rings.real")'}, "code.lua may not use templates/rings"),
         ({"gen/lower/a.h": '#include "b.h"', "gen/lower/b.h": '#include "a.h"'}, "a cycle"),
+        ({"tools/python/cbgen/a.py": "def f():\n    from cbgen import b"}, "a cycle"),
     ],
 )
 def test_includes_point_downward(tmp_path, change, complaint):

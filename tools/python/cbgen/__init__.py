@@ -4,16 +4,16 @@
 """
 
 from cbgen import fft
-from cbgen._convolve import convolve
+from cbgen._api.convolve import convolve
+from cbgen._api.hadamard import hadamard_quantize, hadamard_transform
+from cbgen._api.integers import intt, mobius, ntt, zeta
+from cbgen._api.modes import fourier, ifourier
+from cbgen._api.proofs import circle_fft, circle_ifft, lde
+from cbgen._api.stft import istft, stft
 from cbgen._devices import wait
-from cbgen._hadamard import hadamard_quantize, hadamard_transform
 from cbgen._lib import core as _core
-from cbgen._modes import fourier, ifourier
 from cbgen._plan import Plan
-from cbgen._proofs import circle_fft, circle_ifft, lde
 from cbgen._steps import clear_cache, set_cache_size
-from cbgen._stft import istft, stft
-from cbgen._transforms import intt, mobius, ntt, zeta
 
 __all__ = [
     "Plan",

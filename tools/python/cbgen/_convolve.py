@@ -1,20 +1,17 @@
 """Convolutions: one plan for the filter's spectrum, and one for all the rest."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import partial
 from math import prod
-from operator import index
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from cbgen import _exact
 from cbgen._arrays import Kind
-from cbgen._dispatch import Steps, Work, check_device, classify, companion, execute, is_tensor
+from cbgen._dispatch import Steps, Work, check_device, execute
 from cbgen._fourier import HALVES, REAL_PART, complex_dtype
 from cbgen._frames import Frame, choose_frames
 from cbgen._steps import (
-    MOST_DIMENSIONS,
     TYPES,
     Array,
     Cache,
@@ -26,9 +23,7 @@ from cbgen._steps import (
     listed,
     make_steps,
 )
-from cbgen._transforms import Modulus, as_words, check_limbs, check_width, element_axes, ring, word
-
-Mode: TypeAlias = Literal["full", "same", "valid", "causal", "cyclic", "negacyclic", "xor", "or", "and"]
+from cbgen._transforms import check_limbs, check_width, element_axes, ring
 
 LINEAR = ("full", "same", "valid", "causal")
 VIA = {"negacyclic": "ntt wrap=negacyclic", "xor": "wht", "or": "zeta", "and": "zeta sets=superset"}
@@ -198,16 +193,6 @@ def _window(mode: str, x: int, h: int) -> tuple[int, int, int]:
     return max(x + h - 1 - start, stop, h), start, stop  # terms before `start` may wrap around
 
 
-def _check_request(mode: str, ndim: int, modulus: str) -> None:
-    if mode not in LINEAR and mode != "cyclic" and mode not in VIA:
-        raise ValueError(f"mode is one of {listed([*LINEAR, 'cyclic', *VIA], ', ')}, not {mode!r}")
-    most = 1 if mode in VIA else MOST_DIMENSIONS
-    if not 1 <= ndim <= most:
-        raise ValueError(f"ndim is at least 1, and for the {mode} convolution at most {most}, not {ndim}")
-    if mode == "negacyclic" and not modulus:
-        raise ValueError("the negacyclic convolution needs a modulus")
-
-
 def chosen_axes(x: Array, h: Array, axes: Sequence[int], tail: int) -> tuple[Array, list[int]]:
     """The filter with all its axes in place, and the convolved axes, in order and counted from the end."""
     rank = max(len(x.shape), len(h.shape)) - tail
@@ -253,38 +238,3 @@ def windowed(
         return y
     starts = {axis - tail: window[1] for axis, window in zip(axes, windows, strict=True)}
     return y[(..., *[slice(starts.get(axis), None) for axis in range(axes[0] - tail, 0)])]
-
-
-def convolve(
-    x: Array,
-    h: Array,
-    mode: Mode = "full",
-    *,
-    ndim: int = 1,
-    axis: int | Sequence[int] | None = None,
-    modulus: Modulus | None = None,
-) -> Array:
-    """Convolve the last `ndim` axes of `x` and of the filter `h`, or those in `axis`. The others broadcast.
-
-    "full", "same" and "valid" are as in `scipy.signal.fftconvolve`, and "causal" is the start of "full", as
-    long as `x`. "cyclic" and "negacyclic" wrap around at the length of `x`. "xor", "or" and "and" combine
-    indices by that operation instead of adding them. With a `modulus`, as for `ntt` or any number from 2
-    to 2^64, the result is exact.
-    """
-    ndim, words = index(ndim), word("modulus", modulus)
-    axes = (
-        []
-        if axis is None
-        else [index(axis)]
-        if isinstance(axis, int | np.integer)
-        else [index(each) for each in axis]
-    )
-    if axis is not None and ndim not in (1, len(axes)):
-        raise ValueError(f"ndim is {ndim}, but axis has {len(axes)} entries")
-    _check_request(mode, ndim if axis is None else len(axes), words)
-    if is_tensor(x) and is_tensor(h):
-        import cbgen.torch as tensors
-
-        return tensors._convolve(x, h, mode, ndim, words, axes)
-    kind, x = classify(as_words(x, words))
-    return windowed(partial(run, kind), x, companion(kind, as_words(h, words), "h"), mode, ndim, words, axes)

@@ -121,13 +121,3 @@ def run(kind: Kind, x: Array, request: Request, out: Array = None, extras: Seque
     if out is not None:
         return _run_into(kind, x, request, out, extras)
     return execute(kind, Cache.find(_prepare, kind, kind.describe(x), request), x, extras)
-
-
-def apply(x: Array, request: Request, out: Array = None) -> Array:
-    # torch.compile traces this function, and follows the import.
-    if hasattr(x, "__torch_function__"):
-        import cbgen.torch as tensors
-
-        return tensors._apply(x, request, out)
-    kind, x = classify(x)
-    return run(kind, x, request, out)

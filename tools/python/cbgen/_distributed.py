@@ -14,7 +14,7 @@ from torch.distributed.tensor import DTensor, Partial, Replicate, Shard
 
 from cbgen import _fourier
 from cbgen._convolve import chosen_axes
-from cbgen._dispatch import Request, apply, run
+from cbgen._dispatch import Request, run
 from cbgen._gradients import GRADIENTS, Saved
 from cbgen._lib import core
 from cbgen._operators import hashable
@@ -258,14 +258,14 @@ def _check_member(x: Array) -> None:
 
 
 @torch.compiler.disable  # type: ignore[untyped-decorator]
-def transform(x: Array, request: Request) -> Array:
+def transform(apply: Callable[[Array, Request, None], Array], x: Array, request: Request) -> Array:
     """A bad request is refused by its global shape, so that all ranks raise and none waits for another."""
     _check_member(x)
     work = request[0](tuple(x.shape), dtype_name(x.dtype), *request[1:])
     if request[0] is _fourier.fourier:
         return _fourier_call(x, *request[1:])
     x = _with_whole(x, [axis for item in work if isinstance(item, Transform) for axis in _needed_axes(item)])
-    return _Global.apply(apply(_local(x), request), x.device_mesh, x.placements, work[-1].shape)
+    return _Global.apply(apply(_local(x), request, None), x.device_mesh, x.placements, work[-1].shape)
 
 
 @torch.compiler.disable  # type: ignore[untyped-decorator]

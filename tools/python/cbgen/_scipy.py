@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from cbgen._api import apply
 from cbgen._arrays import NUMPY
-from cbgen._dispatch import apply, classify
+from cbgen._dispatch import classify
 from cbgen._fourier import FROM_REAL, TO_REAL, fourier
 from cbgen._steps import Array, Shape, checked_axis
 

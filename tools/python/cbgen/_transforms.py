@@ -1,18 +1,14 @@
-"""The transforms that keep an array's shape and dtype: number-theoretic, zeta and Mobius."""
+"""The work of a transform along one axis that keeps its kind of number, with or without a modulus."""
 
-from collections.abc import Sequence
 from operator import index
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
-from cbgen._dispatch import Work, apply, is_tensor
+from cbgen._dispatch import Work
 from cbgen._fourier import is_integer
 from cbgen._lib import core
 from cbgen._steps import TYPES, Array, Fit, Shape, Transform, checked_axis
-
-Modulus: TypeAlias = int | str | Sequence[int]
-Order: TypeAlias = Literal["natural", "bitrev"]
 
 WORDS_OF_U256 = 4
 
@@ -45,7 +41,7 @@ class Ring(NamedTuple):
     limbs: int = 0
 
 
-def _modulus_of(words: str) -> str:
+def modulus_of(words: str) -> str:
     return next((f" {item}" for item in words.split() if item.startswith("modulus=")), "")
 
 
@@ -59,7 +55,7 @@ def moduli(modulus: str) -> dict[str, int]:
 
 def ring(dtype: str, words: str, least_bytes: int = 0) -> Ring:
     """With a modulus, the words are wide enough for it, and the result is signed only if it can be."""
-    modulus = _modulus_of(words)
+    modulus = modulus_of(words)
     if not modulus:
         if dtype not in TYPES or "complex" in dtype:
             raise TypeError(f"this transform takes real numbers, or integers of 32 or 64 bits, not {dtype}")
@@ -105,7 +101,7 @@ def check_limbs(batch: Shape, limbs: int) -> None:
 def extended(shape: Shape, words: str, axis: int) -> Shape:
     """The shape of a result: only `blowup` changes it."""
     blowup = next((int(item[7:]) for item in words.split() if item.startswith("blowup=")), 1)
-    axis = checked_axis(axis, len(shape) - element_axes(_modulus_of(words)))
+    axis = checked_axis(axis, len(shape) - element_axes(modulus_of(words)))
     return (*shape[:axis], shape[axis] * blowup, *shape[axis + 1 :])
 
 
@@ -121,68 +117,3 @@ def along(shape: Shape, dtype: str, words: str, axis: int) -> Work:
         *work,
         Transform(f"{words} n={elements[axis]}{found.types}", (axis,), shape, found.result, found.width),
     ]
-
-
-def _apply_along(x: Array, words: str, axis: int) -> Array:
-    return apply(x if is_tensor(x) else as_words(x, _modulus_of(words)), (along, words, index(axis)))
-
-
-def _ntt_words(modulus: Modulus, root: Array, top_root: Array, shift: Array, negacyclic: bool) -> str:
-    words = (
-        "ntt"
-        + word("modulus", modulus)
-        + word("root", root)
-        + word("top_root", top_root)
-        + word("shift", shift)
-    )
-    return words + " wrap=negacyclic" if negacyclic else words
-
-
-def ntt(
-    x: Array,
-    modulus: Modulus,
-    *,
-    axis: int = -1,
-    root: int | Sequence[int] | None = None,
-    top_root: int | Sequence[int] | None = None,
-    shift: int | Sequence[int] | None = None,
-    negacyclic: bool = False,
-    order: Order = "natural",
-) -> Array:
-    """The number-theoretic transform, with the spectrum in the given `order`.
-
-    Any integer stands for its residue, and the result lies in [0, modulus).
-    `modulus` is a prime, a field's name such as "goldilocks", or a prime for each entry of the batch's last
-    axis. Above 2^64, an element is a last axis of four 64-bit words, which `axis` does not count.
-    """
-    return _apply_along(x, _ntt_words(modulus, root, top_root, shift, negacyclic) + word("out", order), axis)
-
-
-def intt(
-    x: Array,
-    modulus: Modulus,
-    *,
-    axis: int = -1,
-    root: int | Sequence[int] | None = None,
-    top_root: int | Sequence[int] | None = None,
-    shift: int | Sequence[int] | None = None,
-    negacyclic: bool = False,
-    order: Order = "natural",
-) -> Array:
-    """The inverse of `ntt` with the same arguments."""
-    words = _ntt_words(modulus, root, top_root, shift, negacyclic) + word("in", order)
-    return _apply_along(x, words + " dir=inverse", axis)
-
-
-def _sets_words(superset: bool, modulus: Modulus | None) -> str:
-    return (" sets=superset" if superset else " sets=subset") + word("modulus", modulus)
-
-
-def zeta(x: Array, *, axis: int = -1, superset: bool = False, modulus: Modulus | None = None) -> Array:
-    """For each index, taken as a set of bits, the sum over its subsets or supersets."""
-    return _apply_along(x, "zeta" + _sets_words(superset, modulus), axis)
-
-
-def mobius(x: Array, *, axis: int = -1, superset: bool = False, modulus: Modulus | None = None) -> Array:
-    """The inverse of `zeta` with the same arguments."""
-    return _apply_along(x, "mobius" + _sets_words(superset, modulus), axis)

@@ -11,7 +11,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from cbgen import _cosine
-from cbgen._dispatch import Request, apply, classify, is_tensor
+from cbgen._api import apply
+from cbgen._dispatch import Request, classify, is_tensor
 from cbgen._fourier import fourier
 from cbgen._scipy import __ua_domain__, __ua_function__  # noqa: F401
 from cbgen._steps import Array, checked_axis, integer

@@ -118,7 +118,7 @@ def _apply(x: Array, request: Request, out: Array) -> Array:
         return run(CUDA if x.is_cuda else kind_of(x), x, request, out)
     builder, first, *rest = request
     if _is_distributed(x):
-        y = _distributed().transform(x, request)
+        y = _distributed().transform(_apply, x, request)
     elif builder not in (_fourier.fourier, _cosine.cosine):
         y = call("hadamard" if builder is _hadamard.hadamard else "along", [x], first, *rest)
     elif _hides_shapes(x):

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from operator import index
 
-from cbgen._dispatch import Request, apply, classify, is_tensor
+from cbgen._api import apply
+from cbgen._dispatch import Request, classify, is_tensor
 from cbgen._fourier import fourier as build
 from cbgen._fourier import resolve, result_shape
 from cbgen._steps import Array, integer

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from operator import index
 
+from cbgen._api.integers import Modulus, Order, apply_along
 from cbgen._steps import Array
-from cbgen._transforms import Modulus, Order, _apply_along, word
+from cbgen._transforms import word
 
 CIRCLE = f"circle modulus={2**31 - 1}"
 
@@ -28,14 +29,14 @@ def lde(
     if index(blowup) < 1:
         raise ValueError(f"blowup is at least 1, not {blowup}")
     words = word("modulus", modulus) + word("root", root) + word("top_root", top_root) + word("shift", shift)
-    return _apply_along(x, f"lde blowup={index(blowup)}{words}{word('out', order)}", axis)
+    return apply_along(x, f"lde blowup={index(blowup)}{words}{word('out', order)}", axis)
 
 
 def circle_fft(x: Array, *, axis: int = -1) -> Array:
     """Stwo's `evaluate`: from coefficients modulo 2^31 - 1 to values on the canonic coset, bit-reversed."""
-    return _apply_along(x, f"{CIRCLE} out=bitrev", axis)
+    return apply_along(x, f"{CIRCLE} out=bitrev", axis)
 
 
 def circle_ifft(x: Array, *, axis: int = -1) -> Array:
     """Stwo's `interpolate`, the inverse of `circle_fft`."""
-    return _apply_along(x, f"{CIRCLE} in=bitrev dir=inverse", axis)
+    return apply_along(x, f"{CIRCLE} in=bitrev dir=inverse", axis)
