@@ -106,6 +106,7 @@ function cluster.prepare(context)
     code:line("constexpr u32 COUNTER = %d, TILE_BYTES = %d;", kernel.control_base, tile_bytes)
     code:line("if (threadIdx.x == 0)")
     code:line("    make_counter(COUNTER);")
+    code:line("__syncwarp(); // that compiles to an instruction of the whole warp")
 end
 
 -- The handoffs before this one, within a turn.

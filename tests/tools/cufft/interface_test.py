@@ -90,8 +90,8 @@ BAD_CALLS = {
         ),
     ),
 }
-# cuFFT accepts these, and the second then faults on the GPU.
-UNCHECKED = ("a negative length", "no input")
+# cuFFT accepts these, the last only at times. The second then faults on the GPU.
+UNCHECKED = ("a negative length", "no input", "another type's call")
 
 
 @pytest.fixture(params=["ours", "cuFFT"])

@@ -193,7 +193,8 @@ def test_the_gradient_of_a_phase_leaves_inductor_no_conjugate_of_a_number(monkey
         return Interpreted(module)
 
     conjugated = []
-    monkeypatch.delenv("CBGEN_DEVICE")  # as on a GPU, no region can then take a scalar on the CPU
+    # As on a GPU, no region can then take a scalar on the CPU.
+    monkeypatch.delenv("CBGEN_DEVICE", raising=False)
     monkeypatch.setattr(backend, "compile_fx_inner", checked)
     check(lambda x: torch.exp(1j * x) / (2 + 1j), [values((5,)).requires_grad_()], inductor=True)
     assert not any(isinstance(x, complex) for x in conjugated)
