@@ -74,8 +74,8 @@ static cli_verdict consult(bench *b, uint64_t whole)
     cli_view filter = cli_filter_view(problem, BATCH);
     assert_ok(cli_reserve(b->device, &b->filter, b->t.filter_bytes));
     assert_ok(cb_upload(b->device, filter.data = b->filter.data, b->t.filter, b->t.filter_bytes, NULL));
-    const cli_question question = {problem, &in, &out, BATCH, whole, false, cli_accuracy_bound(problem, 1),
-                                   .filter = &filter};
+    const cli_question question = {
+        problem, &in, &out, BATCH, whole, false, cli_accuracy_bound(problem, 1), .filter = &filter};
     cli_verdict verdict;
     assert_ok(cli_consult(&b->inspector, &question, &verdict));
     return verdict;

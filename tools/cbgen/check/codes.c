@@ -212,7 +212,8 @@ static cb_status check(audit *a, cb_device *device, cb_buffer *memory)
     CB_TRY(cb_download(device, a->scales, question->scales->data, scale_bytes, NULL));
     for (uint64_t row = 0; row < question->transforms; row++)
         CB_TRY(check_row(a, row));
-    check_other_scales(a, scale_bytes);
+    if (question->transforms)
+        check_other_scales(a, scale_bytes);
     a->verdict->error = !a->verdict->passed ? INFINITY : question->bound > 0;
     return CB_OK;
 }
