@@ -97,7 +97,7 @@ static double code_of(const cb_quantization *q, float x, float scale)
     if (float_codes(q))
         return round_to(*float_codes(q), fmaxf(fminf(y, 512), -512));
     const double most = q->format == CB_INT8 ? 127 : 7, least = q->format == CB_INT8 ? -127 : -8;
-    return isnan(y) ? 0 : fmax(fmin(nearbyint(y), most), least) + 0.0;
+    return isnan(y) ? 0 : fmax(fmin((double)nearbyintf(y), most), least) + 0.0;
 }
 
 static unsigned char *scale_at(const audit *a, uint64_t row, uint64_t group)
