@@ -122,7 +122,7 @@ static float stored_scale(const audit *a, uint64_t row, uint64_t group)
 static double stored_code(const audit *a, uint64_t index)
 {
     const unsigned bits = a->q->code_bits, sign = 1U << (bits - 1);
-    const unsigned code = a->codes[index * bits / 8] >> index * bits % 8 & (2 * sign - 1);
+    const unsigned code = (unsigned)a->codes[index * bits / 8] >> index * bits % 8 & (2 * sign - 1);
     return float_codes(a->q) ? decode(*float_codes(a->q), code, bits) : (int)(code ^ sign) - (int)sign;
 }
 
