@@ -155,7 +155,7 @@ def plots(folder: Path) -> dict[str, partial[None]]:
     return {
         "curve.svg": partial(plot.draw, points, f"Complex FFT of 512 MiB on {device}"),
         "targets.svg": leads("targets+proofs", "Lead over the strongest peer"),
-        "usage.svg": leads("usage", "Lead over cuFFT"),
+        "random.svg": leads("random", "Lead over cuFFT"),
     }
 
 

@@ -77,8 +77,8 @@ def test_a_failed_case_is_not_left_out_quietly() -> None:
 
 def test_a_plot_is_out_of_date_when_its_figures_change() -> None:
     prepare("invented.csv")
-    Path("docs/figures/usage.csv").write_text(INVENTED)
-    assert pages(".", "--check").stdout == "README.md is out of date\ndocs/figures/usage.svg is out of date\n"
+    Path("docs/figures/random.csv").write_text(INVENTED)
+    assert pages(".", "--check").stdout == "README.md is out of date\ndocs/figures/random.svg is out of date\n"
 
 
 def prose(page: Path) -> str:
