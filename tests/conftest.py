@@ -42,8 +42,10 @@ def pytest_sessionfinish(session):
     if not session.config.getoption("tap") or hasattr(session.config, "workerinput"):
         return
     skipped = Counter((r.nodeid.split("::")[0], r.longrepr[2]) for r in REPORTS if r.skipped)
+    # To TAP, a `#` in a test's name would start a directive such as SKIP.
     lines = [
-        f"ok - {r.nodeid}" if r.passed else f"not ok - {r.nodeid}\n" + f"\n{r.longrepr}".replace("\n", "\n# ")
+        f"{'ok' if r.passed else 'not ok'} - {r.nodeid.replace('#', '')}"
+        + ("" if r.passed else f"\n{r.longrepr}".replace("\n", "\n# "))
         for r in REPORTS
         if not r.skipped
     ]

@@ -78,7 +78,9 @@ def test_a_failed_case_is_not_left_out_quietly() -> None:
 def test_a_plot_is_out_of_date_when_its_figures_change() -> None:
     prepare("invented.csv")
     Path("docs/figures/random.csv").write_text(INVENTED)
-    assert pages(".", "--check").stdout == "README.md is out of date\ndocs/figures/random.svg is out of date\n"
+    assert (
+        pages(".", "--check").stdout == "README.md is out of date\ndocs/figures/random.svg is out of date\n"
+    )
 
 
 def prose(page: Path) -> str:
