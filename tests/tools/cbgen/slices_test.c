@@ -1,4 +1,4 @@
-/* `cbgen run` on a device that cannot hold the file. commands_test.py checks whole batches against NumPy. */
+/* `cbgen run` on a device that cannot hold the file. run_test.py checks whole batches against NumPy. */
 #include "base/base.h"
 #include "device/device.h"
 #include "run/convert.h"
