@@ -206,6 +206,19 @@ static void move_layout(mover *m, unsigned p)
         }
 }
 
+/* A radix just over the values that a thread holds may save a handoff, as 18 does in 4608 = 18·16·16. */
+static void move_group_away(mover *m, unsigned p)
+{
+    cb_pass *pass = &m->tried.passes[p];
+    const unsigned groups = pass->groups;
+    if (groups < 2)
+        return;
+    loosen(m, pass);
+    regroup(pass);
+    pass->groups = groups - 1;
+    offer(m);
+}
+
 static void move_boundary(mover *m, unsigned p)
 {
     cb_pass *pass = &m->tried.passes[p];
@@ -285,6 +298,7 @@ void cb_offer_moves(cb_pool *pool, const cb_mapping *origin)
         return;
     for (unsigned p = 0; p < origin->pass_count; p++) {
         move_layout(&m, p);
+        move_group_away(&m, p);
         if (p + 1 < origin->pass_count)
             move_boundary(&m, p);
     }

@@ -80,6 +80,14 @@ START_TEST(spreads_one_transform_over_more_threads)
 }
 END_TEST
 
+/* 4608 is 18·16·16, and no radix up to 16 gives three groups. */
+START_TEST(a_slightly_larger_radix_saves_a_handoff)
+{
+    choose("fft n=4608", "sm_90");
+    ck_assert_uint_eq(schedule.mapping.passes[0].groups, 3);
+}
+END_TEST
+
 /* Measured on an H100 80GB HBM3; the single transform in a queue of launches. */
 static const struct {
     const char *descriptor;
@@ -165,6 +173,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, crosses_dram_as_seldom_as_it_can, 0, CB_COUNT(structures));
     tcase_add_loop_test(tests, keeps_registers_and_tables_within_bounds, 0, 4);
     tcase_add_test(tests, spreads_one_transform_over_more_threads);
+    tcase_add_test(tests, a_slightly_larger_radix_saves_a_handoff);
     tcase_add_loop_test(tests, estimates_are_near_measurements, 0, CB_COUNT(timed));
     tcase_add_test(tests, a_survey_starts_with_the_choice_and_then_varies);
     tcase_add_test(tests, a_near_cliff_offers_its_other_side);
