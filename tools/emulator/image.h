@@ -21,8 +21,8 @@ typedef struct cb_emu_module {
     cb_emu_function functions[];
 } cb_emu_module;
 
-cb_status cb_emu_load(void *context, const void *image, size_t bytes, void **module);
-void cb_emu_unload(void *context, void *module);
+cb_status cb_emu_load(const void *image, size_t bytes, void **module);
+void cb_emu_unload(void *module);
 cb_status cb_emu_find(void *context, void *module, const char *name, void **function);
 /* Where the calling thread's kernels find their static __shared__ variables; NULL if there are none. */
 void *cb_emu_statics(const cb_emu_module *module);

@@ -58,9 +58,8 @@ static cb_status describe(void *library, void **result)
     return CB_OK;
 }
 
-cb_status cb_emu_load(void *context, const void *image, size_t bytes, void **module)
+cb_status cb_emu_load(const void *image, size_t bytes, void **module)
 {
-    (void)context;
     void *library = NULL;
     CB_TRY(open_library(image, bytes, &library));
     const cb_status status = describe(library, module);
@@ -69,9 +68,8 @@ cb_status cb_emu_load(void *context, const void *image, size_t bytes, void **mod
     return status;
 }
 
-void cb_emu_unload(void *context, void *module)
+void cb_emu_unload(void *module)
 {
-    (void)context;
     if (module)
         dlclose(((cb_emu_module *)module)->library);
     free(module);

@@ -144,6 +144,22 @@ static cb_status time_work(void *context, cb_status (*work)(void *), void *argum
     return status;
 }
 
+/* An image may be loaded where another thread ran one before. ThreadSanitizer cannot see the loader's lock,
+ * which orders the two, so they take ours. */
+static cb_status load(void *context, const void *image, size_t bytes, void **module)
+{
+    (void)context;
+    return LOCKED(cb_emu_load(image, bytes, module));
+}
+
+static void unload(void *context, void *module)
+{
+    (void)context;
+    pthread_mutex_lock(&lock);
+    cb_emu_unload(module);
+    pthread_mutex_unlock(&lock);
+}
+
 static cb_status within(uint64_t value, uint64_t most, const char *what)
 {
     if (value > most)
@@ -238,8 +254,8 @@ __attribute__((visibility("default"))) const cb_emulator cb_emulator_module = {
                .destroy_stream = destroy_stream,
                .synchronize = synchronize,
                .time = time_work,
-               .load = cb_emu_load,
-               .unload = cb_emu_unload,
+               .load = load,
+               .unload = unload,
                .find = cb_emu_find,
                .prepare = prepare},
     .identity = cb_emu_identity,
