@@ -41,7 +41,8 @@ def label(row: Row) -> str:
     limbs = f", {moduli[0].count(',') + 1} limbs" if moduli else ""
     problem = row["problem"].replace(moduli[0], "") if moduli else row["problem"]
     mib = float(row["mib"])
-    return f"`{problem}`{limbs}" + ("" if plot.is_near(mib, 512) else f", {mib:g} MiB")
+    plain = plot.is_near(mib, 512) or (mib < 1 and " batch=" in problem)
+    return f"`{problem}`{limbs}" + ("" if plain else f", {mib:g} MiB")
 
 
 def peer(row: Row) -> str:
@@ -78,7 +79,7 @@ def summary(rows: list[Row]) -> str:
     return (
         f"Over the {len(leads)} cases that have a peer, cbgen is {geometric_mean(leads):.2f} times as fast "
         f"as the strongest one, in geometric mean.\nIt is faster in {faster}, "
-        f"within {NOISE:.0%} in {len(leads) - faster - slower}, and slower in {behind}."
+        f"within {NOISE:.0%} in {len(leads) - faster - slower or 'none'}, and slower in {behind}."
     )
 
 

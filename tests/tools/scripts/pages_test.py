@@ -18,7 +18,7 @@ a,met,512,1,1.0,4.0,1.1,Slow,9.0,0,G,fft n=2
 a,missed,32,1,2.0,8.0,1.0,Fast,1.0,0,G,fft n=4
 a,missed,512,1,1.01,1.005,1.0,,,0,G,fft n=8
 b,met,512,1,1.0,,2.0,Only,8.0,0,G,"ntt n=2 modulus=5,13,17 out=bitrev"
-b,met,512,1,1.0,,2.0,,,0,G,zeta n=2
+b,met,0.00,1,1.0,,2.0,,,0,G,zeta n=2 batch=7
 """
 
 
@@ -53,7 +53,7 @@ def test_the_lead_is_over_the_faster_of_cufft_and_the_stated_peer() -> None:
         "| `fft n=4`, 32 MiB | 2.00 | 1.00 | Fast 1.00* | 0.50 |",
         "| `fft n=8` | 1.01 | 1.00 | cuFFT 1.00 | 1.00 |",
         "| `ntt n=2 out=bitrev`, 3 limbs | 1.00 | 2.00 | Only 8.00* | 8.00 |",
-        "| `zeta n=2` | 1.00 | 2.00 |  |  |",
+        "| `zeta n=2 batch=7` | 1.00 | 2.00 |  |  |",
     ]
 
 
